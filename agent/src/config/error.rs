@@ -1,0 +1,42 @@
+//! A mistake in the config file.
+
+use std::{fmt, ops::Range, path::Path};
+
+use umfeld_model::printable;
+
+/// It names the line but never shows it: the line may hold a secret, and errors go to logs.
+#[derive(Debug)]
+pub struct ConfigError {
+    span: Option<Range<usize>>,
+    place: String,
+    message: String,
+    help: Option<String>,
+}
+
+impl ConfigError {
+    pub(super) fn new(span: Option<Range<usize>>, message: impl Into<String>) -> Self {
+        Self { span, place: String::new(), message: message.into(), help: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(super) fn in_file(mut self, file: &Path, text: &str) -> Self {
+        self.place = file.display().to_string();
+        if let Some(before) = self.span.as_ref().and_then(|span| text.get(..span.start)) {
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            self.place += &format!(":{}:{column}", before.matches('\n').count() + 1);
+        }
+        self
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.place, printable(&self.message))?;
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {}", printable(help)))
+    }
+}
+
+impl std::error::Error for ConfigError {}

@@ -1,0 +1,200 @@
+//! The config file. Reading it checks everything and starts nothing.
+
+mod error;
+mod section;
+pub mod units;
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use encoding_rs_io::DecodeReaderBytes;
+pub use error::ConfigError;
+pub use section::{Result, Section, Setting, suggestion};
+use umfeld_model::{Text, check_name};
+
+use crate::{
+    sensors::{self, Kind, Sensor},
+    sinks::SinkConfig,
+};
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_SENSORS: usize = 256;
+const MAX_SINKS: usize = 32;
+
+pub const OUTBOX_SETTINGS: &[Setting] = &[
+    Setting {
+        name: "max_size",
+        default: "`\"256 MiB\"`",
+        about: "The most that records may take on disk.",
+    },
+    Setting {
+        name: "sync_every",
+        default: "`\"10s\"`",
+        about: "The most that a power cut can cost.",
+    },
+];
+
+#[derive(Default)]
+pub struct Config {
+    /// `None` if there is no file.
+    pub file: Option<PathBuf>,
+    pub device: Option<Text>,
+    pub sensors: Vec<SensorConfig>,
+    pub outbox: OutboxConfig,
+    pub sinks: Vec<SinkConfig>,
+}
+
+pub struct SensorConfig {
+    pub name: Text,
+    pub kind: &'static Kind,
+    pub every: Duration,
+    pub sensor: Box<dyn Sensor>,
+    /// Lets a reload leave an unchanged sensor running.
+    pub settings: Option<toml::Value>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OutboxConfig {
+    pub max_size: u64,
+    pub sync_every: Duration,
+}
+
+impl Default for OutboxConfig {
+    fn default() -> Self {
+        Self { max_size: 256 << 20, sync_every: Duration::from_secs(10) }
+    }
+}
+
+impl Config {
+    pub fn load(file: &Path) -> Result<Self> {
+        let mut text = String::new();
+        let problem = match File::open(file).and_then(|file| {
+            DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text)
+        }) {
+            Ok(bytes) if bytes as u64 <= MAX_BYTES => return Self::parse(&text, file),
+            Ok(_) => {
+                format!("the config is larger than the limit of {}", units::show_size(MAX_BYTES))
+            }
+            Err(error) => format!("cannot read the config: {error}"),
+        };
+        Err(ConfigError::new(None, problem).in_file(file, ""))
+    }
+
+    /// Reads `text` as the content of `file`.
+    pub fn parse(text: &str, file: &Path) -> Result<Self> {
+        let absolute = std::path::absolute(file).unwrap_or_default();
+        let folder = absolute.parent().unwrap_or(Path::new("/"));
+        toml::de::DeTable::parse(text)
+            .map_err(|error| ConfigError::new(error.span(), error.message()))
+            .and_then(|table| Self::read(&Section::top(table.get_ref(), folder), file))
+            .map_err(|error| error.in_file(file, text))
+    }
+
+    /// What runs when there is no config file: every sensor that the machine may have, and no sink.
+    pub fn everything() -> Self {
+        let tables = sensors::KINDS
+            .iter()
+            .filter_map(|kind| Some(format!("[sensors.{}]\n{}\n", kind.name, kind.unasked?)));
+        let config = Self::parse(&tables.collect::<String>(), Path::new("default"))
+            .expect("a test reads the default");
+        Self { file: None, ..config }
+    }
+
+    fn read(top: &Section, file: &Path) -> Result<Self> {
+        top.allow_only("key", ["device", "sensors", "outbox", "sinks"])?;
+        let device = top.parsed("device", |name| check_name(name).map(|()| name.into()))?;
+        let mut config = Self { file: Some(file.into()), device, ..Self::default() };
+
+        if let Some(sensors) = top.section("sensors")? {
+            config.sensors = read_sensors(&sensors)?;
+        }
+        if let Some(outbox) = top.section("outbox")? {
+            outbox.allow_only("key", OUTBOX_SETTINGS.iter().map(|setting| setting.name))?;
+            config.outbox.max_size =
+                outbox.parsed("max_size", units::size)?.unwrap_or(config.outbox.max_size);
+            config.outbox.sync_every =
+                outbox.parsed("sync_every", units::duration)?.unwrap_or(config.outbox.sync_every);
+        }
+        if let Some(sinks) = top.section("sinks")? {
+            for (name, section) in sinks.sections()? {
+                check_name(name).map_err(|fault| sinks.error(name, format!("the name {fault}")))?;
+                if config.sinks.len() == MAX_SINKS {
+                    return Err(
+                        sinks.error(name, format!("more than the limit of {MAX_SINKS} sinks"))
+                    );
+                }
+                let sink = SinkConfig::read(name, &section)?;
+                if let Some(other) = config.sinks.iter().find(|other| other.shares_file_with(&sink))
+                {
+                    return Err(section
+                        .error("url", format!("the sink `{}` writes this file too", other.name)));
+                }
+                config.sinks.push(sink);
+            }
+        }
+        Ok(config)
+    }
+}
+
+fn read_sensors(all: &Section) -> Result<Vec<SensorConfig>> {
+    all.allow_only("sensor", sensors::KINDS.iter().map(|kind| kind.name))?;
+    let mut configs = Vec::new();
+    for (name, section) in all.sections()? {
+        let Some(kind) = sensors::kind(name) else { continue };
+        if !kind.named {
+            configs.push(read_sensor(name, kind, &section)?);
+            continue;
+        }
+        if let Some(key) = section.keys().into_iter().find(|key| !section.is_table(key)) {
+            return Err(section
+                .error(key, "this sensor needs a name")
+                .help(format!("write [sensors.{name}.NAME]")));
+        }
+        for (own_name, own) in section.sections()? {
+            check_name(own_name)
+                .map_err(|fault| section.error(own_name, format!("the name {fault}")))?;
+            if own_name == "status" || sensors::kind(own_name).is_some() {
+                return Err(section.error(own_name, "a built-in sensor has this name"));
+            }
+            if configs.len() >= MAX_SENSORS {
+                return Err(section
+                    .error(own_name, format!("more than the limit of {MAX_SENSORS} sensors")));
+            }
+            configs.push(read_sensor(own_name, kind, &own)?);
+        }
+    }
+    Ok(configs)
+}
+
+fn read_sensor(name: &str, kind: &'static Kind, section: &Section) -> Result<SensorConfig> {
+    section.allow_only(
+        "key",
+        ["every"].into_iter().chain(kind.settings.iter().map(|setting| setting.name)),
+    )?;
+    let every = section.parsed("every", units::duration)?.unwrap_or(kind.every);
+    if every < kind.fastest {
+        let fastest = units::show_duration(kind.fastest);
+        return Err(section
+            .error("every", "faster than this sensor can be read")
+            .help(format!("use \"{fastest}\" or more")));
+    }
+    Ok(SensorConfig {
+        name: name.into(),
+        kind,
+        every,
+        sensor: (kind.build)(section)?,
+        settings: section.content(),
+    })
+}
+
+/// Builds one sensor from its settings, for tests.
+#[cfg(test)]
+pub fn sensor(name: &str, settings: &str) -> Result<SensorConfig> {
+    Ok(Config::parse(&format!("[sensors.{name}]\n{settings}"), Path::new("test.toml"))?
+        .sensors
+        .remove(0))
+}

@@ -1,0 +1,103 @@
+//! Records as JSON: one a line, or in an array.
+
+use serde::Serialize;
+
+use super::{Encoder, Format, Layout};
+use crate::Record;
+
+pub const LINES: Format = Format {
+    name: "jsonl",
+    about: "one JSON object a line",
+    media_type: "application/x-ndjson",
+    layout: Layout::Lines,
+    encoder: || Box::new(Lines),
+};
+
+pub const ARRAY: Format = Format {
+    name: "json",
+    about: "one JSON array of records",
+    media_type: "application/json",
+    layout: Layout::Array,
+    encoder: || Box::new(Array::of(write_json)),
+};
+
+/// Appends the record as one JSON object.
+pub fn write_json(record: &Record, out: &mut Vec<u8>) {
+    member(out, r#"{"device":"#, &record.device);
+    write_identity(record, out);
+    member(out, r#","values":"#, &record.values);
+    if let Some(nodes) = &record.nodes {
+        member(out, r#","nodes":"#, nodes);
+    }
+    out.push(b'}');
+}
+
+/// The members between the device and the values.
+pub(super) fn write_identity(record: &Record, out: &mut Vec<u8>) {
+    member(out, r#","run":"#, &record.run);
+    member(out, r#","seq":"#, &record.seq);
+    out.extend_from_slice(br#","time":""#);
+    out.extend_from_slice(&record.time.to_ascii());
+    member(out, r#"","sensor":"#, &record.sensor);
+}
+
+pub(super) fn member(out: &mut Vec<u8>, lead: &str, value: &impl Serialize) {
+    out.extend_from_slice(lead.as_bytes());
+    serde_json::to_writer(out, value).expect("keys are strings, and a Vec takes every write");
+}
+
+struct Lines;
+
+impl Encoder for Lines {
+    fn push(&mut self, record: &Record, out: &mut Vec<u8>) {
+        write_json(record, out);
+        out.push(b'\n');
+    }
+
+    fn finish(&mut self, _: &mut Vec<u8>) {}
+}
+
+/// Writes [`Layout::Array`].
+pub(super) struct Array {
+    element: fn(&Record, &mut Vec<u8>),
+    begun: bool,
+}
+
+impl Array {
+    pub(super) fn of(element: fn(&Record, &mut Vec<u8>)) -> Self {
+        Self { element, begun: false }
+    }
+}
+
+impl Encoder for Array {
+    fn push(&mut self, record: &Record, out: &mut Vec<u8>) {
+        out.push(if self.begun { b',' } else { b'[' });
+        self.begun = true;
+        (self.element)(record, out);
+        out.push(b'\n');
+    }
+
+    fn finish(&mut self, out: &mut Vec<u8>) {
+        out.extend_from_slice(if self.begun { b"]\n" } else { b"[]\n" });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample;
+
+    #[test]
+    fn an_array_holds_what_the_lines_hold() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for count in [0, 1, 2, 50] {
+            let records: Vec<_> = (0..count).map(|_| sample::record(&mut rng)).collect();
+            let lines = String::from_utf8(LINES.encode(&records)).unwrap();
+            let lines: Vec<serde_json::Value> =
+                lines.lines().map(|line| line.parse().unwrap()).collect();
+            let array: Vec<serde_json::Value> =
+                serde_json::from_slice(&ARRAY.encode(&records)).unwrap();
+            assert_eq!((array.len(), &array), (count, &lines));
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! What the agent and its receivers both speak: records, and the formats they travel in.
+//!
+//! This crate is pure: it does no I/O and reads no clock.
+
+mod fields;
+pub mod format;
+pub mod input;
+mod record;
+pub mod row;
+#[cfg(test)]
+mod sample;
+mod time;
+mod value;
+mod words;
+
+pub use fields::Fields;
+pub use record::{Record, check_name, limits};
+pub use time::{Time, TimeError};
+pub use value::{Text, Value, printable};

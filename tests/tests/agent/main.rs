@@ -1,0 +1,3 @@
+//! The agent from outside, on this machine.
+
+mod gps;

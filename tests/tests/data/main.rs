@@ -1,0 +1,4 @@
+//! The agent against public data with known answers.
+
+mod ble;
+mod nmea;

@@ -1,0 +1,1 @@
+//! The `bluetooth` sensor in the lab.

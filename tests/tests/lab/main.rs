@@ -1,0 +1,5 @@
+//! The agent against the real Linux stacks, in the radio lab.
+
+mod bluetooth;
+mod gps;
+mod wifi;

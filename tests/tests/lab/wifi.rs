@@ -1,0 +1,1 @@
+//! The `wifi` sensor in the lab.
