@@ -1,0 +1,142 @@
+//! The connection to BlueZ, and starting and stopping a discovery.
+//!
+//! btleplug reports what is heard. Its own `start_scan` always runs a classic inquiry as well, which
+//! takes air time from beacons and calls on people's phones, so discovery is steered directly.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use btleplug::{
+    api::{Central, Manager as _},
+    platform::{Adapter, Manager},
+};
+use dbus::{
+    arg::{AppendAll, ReadAll, RefArg, Variant},
+    nonblock::{Proxy, SyncConnection},
+};
+use dbus_tokio::connection::{IOResource, new_system_sync};
+use tokio::runtime::Handle;
+
+use super::trouble::{self, IN_PROGRESS};
+use crate::sensors::Trouble;
+
+const ADAPTER: &str = "org.bluez.Adapter1";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Transport {
+    Le,
+    Classic,
+}
+
+/// Dropping it closes both of its connections, and ends btleplug's task.
+pub struct Bluez {
+    manager: Manager,
+    /// Before `connection`, so that it lets go of the socket before that closes.
+    driver: IOResource<SyncConnection>,
+    connection: Arc<SyncConnection>,
+}
+
+impl Bluez {
+    /// Blocks until the bus has answered, in btleplug too.
+    pub fn connect() -> Result<Self, Trouble> {
+        let (driver, connection) = new_system_sync().map_err(trouble::of_bus)?;
+        let manager = Handle::current().block_on(Manager::new()).map_err(trouble::of_btleplug)?;
+        Ok(Self { manager, driver, connection })
+    }
+
+    /// If none of the adapters is on, the trouble is that of the first.
+    pub async fn first_powered<'a>(&mut self, names: &'a [String]) -> Result<&'a str, Trouble> {
+        let mut first_trouble = None;
+        for name in names {
+            let get = ("org.freedesktop.DBus.Properties", "Get");
+            first_trouble.get_or_insert(match self.call(name, get, (ADAPTER, "Powered")).await {
+                Ok((Variant(true),)) => return Ok(name),
+                Ok(_) => trouble::powered_off(name),
+                Err(error) => trouble::of_call(name, &error),
+            });
+        }
+        Err(first_trouble.unwrap_or_else(|| Trouble::no("Bluetooth adapter")))
+    }
+
+    pub async fn adapter(&self, name: &str) -> Result<Adapter, Trouble> {
+        for adapter in self.manager.adapters().await.map_err(trouble::of_btleplug)? {
+            let info = adapter.adapter_info().await.map_err(trouble::of_btleplug)?;
+            if info.split(' ').next() == Some(name) {
+                return Ok(adapter);
+            }
+        }
+        Err(trouble::unknown_adapter(name))
+    }
+
+    pub async fn start_discovery(
+        &mut self,
+        name: &str,
+        transport: Transport,
+    ) -> Result<(), Trouble> {
+        let Err(error) = self.start(name, transport).await else { return Ok(()) };
+        // BlueZ gives this one error for whatever the kernel refuses, an unsupported scan included.
+        if transport == Transport::Classic
+            && error.name() == Some(IN_PROGRESS)
+            && self.start_and_stop(name, Transport::Le).await.is_ok()
+        {
+            return Err(trouble::no_classic(name));
+        }
+        Err(trouble::of_call(name, &error))
+    }
+
+    pub async fn stop_discovery(
+        &mut self,
+        name: &str,
+        transport: Transport,
+    ) -> Result<(), Trouble> {
+        match self.stop(name).await {
+            // When a stop crosses the kernel's own end of a round, BlueZ goes on believing that it
+            // scans, and would only pretend to start the next scan. A stop that works clears that.
+            Err(error) if error.name() == Some(IN_PROGRESS) => {
+                self.start_and_stop(name, transport).await
+            }
+            outcome => outcome,
+        }
+        .map_err(|error| trouble::of_call(name, &error))
+    }
+
+    async fn start_and_stop(
+        &mut self,
+        name: &str,
+        transport: Transport,
+    ) -> Result<(), dbus::Error> {
+        self.start(name, transport).await?;
+        self.stop(name).await
+    }
+
+    async fn start(&mut self, name: &str, transport: Transport) -> Result<(), dbus::Error> {
+        let transport = if transport == Transport::Le { "le" } else { "bredr" };
+        let filter = HashMap::<_, Variant<Box<dyn RefArg>>>::from([
+            ("Transport", Variant(Box::new(transport.to_owned()) as _)),
+            // Signal the data of every advertisement, changed or not, and none of an earlier one.
+            ("DuplicateData", Variant(Box::new(true) as _)),
+        ]);
+        () = self.call(name, (ADAPTER, "SetDiscoveryFilter"), (filter,)).await?;
+        self.call(name, (ADAPTER, "StartDiscovery"), ()).await
+    }
+
+    async fn stop(&mut self, name: &str) -> Result<(), dbus::Error> {
+        self.call(name, (ADAPTER, "StopDiscovery"), ()).await
+    }
+
+    /// This connection gets no signals, so it is driven only during a call, and needs no task.
+    async fn call<R: ReadAll + 'static>(
+        &mut self,
+        adapter: &str,
+        (interface, method): (&str, &str),
+        arguments: impl AppendAll,
+    ) -> Result<R, dbus::Error> {
+        // The scan's own limit comes first.
+        let limit = Duration::from_secs(3600);
+        let proxy =
+            Proxy::new("org.bluez", format!("/org/bluez/{adapter}"), limit, &*self.connection);
+        tokio::select! {
+            reply = proxy.method_call(interface, method, arguments) => reply,
+            lost = &mut self.driver => Err(dbus::Error::new_failed(&format!("lost D-Bus: {lost}"))),
+        }
+    }
+}
