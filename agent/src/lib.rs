@@ -1,6 +1,22 @@
 //! The Umfeld agent. `docs/architecture.md` is the map.
+//!
+//! ```text
+//! sensor -> record -> route -> journal -> cursor per sink -> format -> transport
+//! ```
 
+/// Tells whoever runs the agent. Unlike `eprintln!`, it survives a closed standard error.
+macro_rules! say {
+    ($($message:tt)+) => {{
+        let line = format!("{}\n", format_args!($($message)+));
+        _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }};
+}
+
+pub mod agent;
+pub mod cli;
 pub mod clock;
 pub mod config;
+pub mod control;
+pub mod outbox;
 pub mod sensors;
 pub mod sinks;

@@ -41,12 +41,12 @@ impl Fields {
         self.iter().find(|(k, _)| k == key).map(|(_, value)| value)
     }
 
-    /// Renames a key, unless the new name is taken: that would lose a value.
-    pub fn rename(&mut self, from: &str, to: &Text) {
-        if let Some(at) = self.0.iter().position(|(key, _)| key == from)
-            && self.get(to).is_none()
-        {
-            self.0[at].0 = to.clone();
+    /// Renames each key once, unless its new name is taken: that would lose a value.
+    pub fn rename<'a>(&mut self, new_name: impl Fn(&str) -> Option<&'a Text>) {
+        for at in 0..self.len() {
+            if let Some(name) = new_name(&self.0[at].0).filter(|name| self.get(name).is_none()) {
+                self.0[at].0 = name.clone();
+            }
         }
     }
 

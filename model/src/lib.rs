@@ -16,4 +16,4 @@ mod words;
 pub use fields::Fields;
 pub use record::{Record, check_name, limits};
 pub use time::{Time, TimeError};
-pub use value::{Text, Value, printable};
+pub use value::{Text, Value, printable, steers_terminal};

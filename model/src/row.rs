@@ -1,9 +1,9 @@
 //! A record's stored form: small, and cheap to write and read one at a time.
 //!
-//! A row holds `seq`, `time`, `values` and `nodes`. Its container holds the rest, which many rows share.
+//! A row holds `seq`, `values` and `nodes`. Its container holds the rest.
 //!
 //! ```text
-//! row    = seq, zigzag(time), fields, number of nodes + 1 (0: no scan), fields of each node
+//! row    = seq, fields, number of nodes + 1 (0: no scan), fields of each node
 //! fields = number of keys, then for each: head, [key bytes], [value]
 //! head   = (2 * word number, or 2 * key length + 1) * 8 + kind
 //! kind   = 0 false | 1 true | 2 zigzag integer | 3 float, 8 bytes little-endian | 4 length and text
@@ -13,7 +13,7 @@
 
 use unsigned_varint::{decode, encode};
 
-use crate::{Fields, Record, Text, Time, Value, words};
+use crate::{Fields, Record, Text, Value, words};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("a stored record is malformed")]
@@ -21,7 +21,6 @@ pub struct Malformed;
 
 pub fn write(record: &Record, out: &mut Vec<u8>) {
     put_number(out, record.seq);
-    put_signed(out, record.time.millis());
     put_fields(out, &record.values);
     put_number(out, record.nodes.as_ref().map_or(0, |nodes| nodes.len() as u64 + 1));
     for node in record.nodes.iter().flatten() {
@@ -33,7 +32,6 @@ pub fn write(record: &Record, out: &mut Vec<u8>) {
 pub fn read(row: &[u8], record: &mut Record) -> Result<(), Malformed> {
     let mut input = Input(row);
     record.seq = input.number()?;
-    record.time = input.time()?;
     input.fields(&mut record.values)?;
     match input.count()?.checked_sub(1) {
         None => record.nodes = None,
@@ -44,13 +42,6 @@ pub fn read(row: &[u8], record: &mut Record) -> Result<(), Malformed> {
         }
     }
     if input.0.is_empty() { Ok(()) } else { Err(Malformed) }
-}
-
-/// A row's time, without reading the rest.
-pub fn time(row: &[u8]) -> Result<Time, Malformed> {
-    let mut input = Input(row);
-    input.number()?;
-    input.time()
 }
 
 fn put_fields(out: &mut Vec<u8>, fields: &Fields) {
@@ -113,10 +104,6 @@ impl Input<'_> {
         Ok((number >> 1) as i64 ^ -((number & 1) as i64))
     }
 
-    fn time(&mut self) -> Result<Time, Malformed> {
-        Time::from_millis(self.signed()?).map_err(|_| Malformed)
-    }
-
     fn text(&mut self, length: usize) -> Result<Text, Malformed> {
         let bytes = self.0.split_off(..length).ok_or(Malformed)?;
         Text::from_utf8(bytes).map_err(|_| Malformed)
@@ -160,16 +147,9 @@ mod tests {
             let record = sample::record(&mut rng);
             let mut row = Vec::new();
             write(&record, &mut row);
-            back = Record {
-                values: back.values,
-                nodes: back.nodes,
-                seq: 0,
-                time: Time::MIN,
-                ..record.clone()
-            };
+            back = Record { values: back.values, nodes: back.nodes, seq: 0, ..record.clone() };
             read(&row, &mut back).unwrap();
             assert_eq!(back, record);
-            assert_eq!(time(&row), Ok(record.time));
             assert_eq!(read(&row[..rng.usize(..row.len())], &mut back), Err(Malformed));
         }
     }

@@ -102,20 +102,17 @@ impl From<usize> for Value {
     }
 }
 
-/// Others' text, made safe for a terminal or a log line: control characters, and those that
-/// reorder or break a line, appear as escapes.
+/// Whether a character is a control, or reorders or breaks a line.
+pub fn steers_terminal(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Others' text, made safe for a terminal or a log line.
 pub fn printable(text: &str) -> impl fmt::Display {
     fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| match c {
-            '\u{61c}'
-            | '\u{200e}'
-            | '\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}' => {
-                write!(f, "{}", c.escape_unicode())
-            }
-            c if c.is_control() => write!(f, "{}", c.escape_default()),
-            c => write!(f, "{c}"),
+        text.chars().try_for_each(|c| {
+            if steers_terminal(c) { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
         })
     })
 }

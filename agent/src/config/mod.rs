@@ -104,6 +104,12 @@ impl Config {
         Self { file: None, ..config }
     }
 
+    /// What is valid, and probably a mistake.
+    pub fn doubts(&self) -> Vec<String> {
+        let running: Vec<_> = self.sensors.iter().map(|sensor| sensor.name.as_str()).collect();
+        self.sinks.iter().flat_map(|sink| sink.doubts(&running)).collect()
+    }
+
     fn read(top: &Section, file: &Path) -> Result<Self> {
         top.allow_only("key", ["device", "sensors", "outbox", "sinks"])?;
         let device = top.parsed("device", |name| check_name(name).map(|()| name.into()))?;
@@ -191,8 +197,7 @@ fn read_sensor(name: &str, kind: &'static Kind, section: &Section) -> Result<Sen
     })
 }
 
-/// Builds one sensor from its settings, for tests.
-#[cfg(test)]
+/// One sensor with these settings, and no file.
 pub fn sensor(name: &str, settings: &str) -> Result<SensorConfig> {
     Ok(Config::parse(&format!("[sensors.{name}]\n{settings}"), Path::new("test.toml"))?
         .sensors

@@ -1,18 +1,83 @@
-//! Sinks: where records go.
+//! Sinks: where records go, in what shape, and how they get there.
 
-use crate::config::{self, Section};
+mod config;
+mod delivery;
+mod file;
+mod http;
+mod secret;
+mod shape;
+mod sizing;
+mod tls;
 
-pub struct SinkConfig {
-    pub name: String,
-    url: Option<String>,
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use config::{SETTINGS, SinkConfig};
+pub use delivery::Sink;
+use reqwest::Url;
+use umfeld_model::format::Format;
+
+use crate::{
+    config::{Section, Setting},
+    sensors::{State, Trouble},
+};
+
+/// Every transport. A new one is a file or folder here, and a line in this list.
+pub const TRANSPORTS: &[TransportKind] = &[http::KIND, file::KIND];
+
+pub struct TransportKind {
+    pub schemes: &'static [&'static str],
+    pub settings: &'static [&'static [Setting]],
+    /// Checks the settings. It opens nothing, and reads no secret.
+    pub build: fn(&Section, Url, Format) -> crate::config::Result<Box<dyn Transport>>,
 }
 
-impl SinkConfig {
-    pub fn read(name: &str, section: &Section) -> config::Result<Self> {
-        Ok(Self { name: name.into(), url: section.get("url")? })
+/// Carries batches to one place. Its futures may be dropped at any await.
+#[async_trait(?Send)]
+pub trait Transport {
+    /// `Ok` is proof of delivery.
+    async fn send(&mut self, body: Vec<u8>) -> Result<(), Failure>;
+
+    /// Checks what this machine must provide, such as secrets and certificates.
+    fn prepare(&mut self) -> Result<(), Trouble> {
+        Ok(())
     }
 
-    pub fn shares_file_with(&self, other: &Self) -> bool {
-        self.url == other.url
+    /// Finds out as much as it can without sending a record.
+    async fn probe(&mut self) -> Result<(), Trouble>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub trouble: Trouble,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FailureKind {
+    /// It may pass by itself, though not before the time that the endpoint asks for.
+    Passing {
+        retry_after: Option<Duration>,
+    },
+    /// No answer in time. A smaller batch may fare better.
+    TimedOut,
+    /// Someone has to put it right. Everything is kept, and offered again.
+    SetUp,
+    TooLarge,
+    /// The endpoint objects to something in the batch.
+    Refused,
+}
+
+impl Failure {
+    fn new(kind: FailureKind, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { kind, trouble: Trouble::new(State::Failed, reason, remedy) }
+    }
+
+    fn passing(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::new(FailureKind::Passing { retry_after: None }, reason, remedy)
+    }
+
+    fn set_up(trouble: Trouble) -> Self {
+        Self { kind: FailureKind::SetUp, trouble }
     }
 }

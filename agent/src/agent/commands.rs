@@ -1,0 +1,249 @@
+//! What commands ask of the holder of the state folder.
+
+use std::{ops::Range, time::Duration};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use tokio::task::yield_now;
+use umfeld_journal::{Bookmark, LaneId};
+use umfeld_model::{Record, Time, format::write_json, input::read_line};
+
+use super::Agent;
+use crate::{
+    config::suggestion,
+    outbox::{Route, UNSENT, stored},
+    sensors::{Condition, State},
+    sinks::{FailureKind, Sink},
+};
+
+const PAGE_BYTES: usize = 256 << 10;
+/// How many bad lines of one chunk are named.
+const NAMED_LINES: usize = 20;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct PutReport {
+    pub lines: u64,
+    pub stored: u64,
+    pub bad: u64,
+    /// The first bad lines, counted from 1 in this chunk, with their faults.
+    pub faults: Vec<(u64, String)>,
+    /// Good lines that the outbox did not take.
+    pub dropped: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Synced {
+    /// The numbers of the records stored. If the start passes a record, the quota has taken it.
+    pub stored: Range<u64>,
+    /// The sum of all lanes' dropped records.
+    pub dropped: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Flushed {
+    pub sink: String,
+    pub queued: u64,
+    /// Why it could not send all.
+    pub trouble: Option<Condition>,
+}
+
+/// Where an export stands.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Page {
+    from: Bookmark,
+    /// Fixed at the first page, so that an export ends while sensors go on.
+    end: Option<u64>,
+    pub damaged_bytes: u64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Quarantine {
+    Retry,
+    Drop,
+}
+
+impl Page {
+    pub fn is_last(&self) -> bool {
+        self.end.is_some_and(|end| self.from.has_reached(end))
+    }
+}
+
+impl Agent {
+    /// Adds JSON lines. A bad line keeps no other from being stored.
+    pub fn put(&self, lines: &[u8]) -> PutReport {
+        self.write(false);
+        let (now, mut report, mut record) =
+            (self.clock.wall(), PutReport::default(), Record::default());
+        let refused_before = self.outbox.borrow().refused;
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', lines)
+            .chain(lines.last().is_some_and(|&last| last != b'\n').then_some(lines.len()))
+        {
+            let line = &lines[std::mem::replace(&mut start, end + 1)..end];
+            report.lines += 1;
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            match read_line(line, now, &mut record) {
+                Ok(()) => {
+                    self.record_at(&mut record, now);
+                    report.stored += 1;
+                }
+                Err(fault) => {
+                    report.bad += 1;
+                    report.faults.extend(
+                        (report.faults.len() < NAMED_LINES)
+                            .then(|| (report.lines, fault.to_string())),
+                    );
+                }
+            }
+        }
+        self.outbox.borrow_mut().write();
+        report.dropped = (self.outbox.borrow().refused - refused_before).min(report.stored);
+        report.stored -= report.dropped;
+        self.write(false);
+        report
+    }
+
+    pub fn sync(&self) -> Result<Synced> {
+        self.write(false);
+        let journal = &mut self.outbox.borrow_mut().journal;
+        journal.sync().context("cannot sync the outbox")?;
+        Ok(Synced {
+            stored: journal.stored(),
+            dropped: journal.lanes().map(|lane| lane.ledger().dropped).sum(),
+        })
+    }
+
+    /// Sends what is queued now, retrying for as long as there is time and hope.
+    pub async fn flush(&self, timeout: Duration) -> Result<Vec<Flushed>> {
+        self.write(false);
+        let sinks = self.sinks.borrow().clone();
+        let waiting = self.outbox.borrow().journal.lanes().any(|lane| lane.ledger().queued > 0);
+        ensure!(
+            !sinks.is_empty() || !waiting,
+            "records are queued, but no sink is configured; name a config with --config"
+        );
+        let flushed = join_all(sinks.iter().map(|sink| self.flush_sink(sink, timeout))).await;
+        self.write(false);
+        Ok(flushed)
+    }
+
+    async fn flush_sink(&self, sink: &Sink, timeout: Duration) -> Flushed {
+        let mut trouble = Some(Condition::new(
+            State::Waiting,
+            "the time ran out",
+            "flush again, or give a longer --timeout",
+        ));
+        let attempts = async {
+            while let Err((failure, retry)) = sink.drain().await {
+                trouble = Some(failure.trouble);
+                if failure.kind == FailureKind::SetUp {
+                    return;
+                }
+                self.clock.sleep_until(retry).await;
+            }
+            trouble = None;
+        };
+        self.clock.timeout(timeout, attempts).await;
+        Flushed { sink: sink.name.clone(), queued: sink.queued(), trouble }
+    }
+
+    /// The next stored records, as a page of entries.
+    pub fn export(&self, mut page: Page, out: &mut Vec<u8>) -> Result<Page> {
+        let journal = &self.outbox.borrow().journal;
+        let end = *page.end.get_or_insert(journal.stored().end);
+        let damaged = journal.browse(&mut page.from, end, |entry| {
+            stored::add_to_page(out, entry);
+            out.len() < PAGE_BYTES
+        });
+        page.damaged_bytes += damaged.context("cannot read the outbox")?;
+        Ok(page)
+    }
+
+    /// Offers a sink the stored records that it does not have queued, and says how many.
+    pub async fn resend(&self, sink: &str, since: Option<Time>) -> Result<u64> {
+        let (lane, route) = self.route(sink)?;
+        let whole = since.is_none() && route.sensors.is_none();
+        let mut plan = self.outbox.borrow().journal.plan_replay(
+            lane,
+            since.unwrap_or(Time::MIN).millis(),
+            route.sensors,
+        );
+        let mut progress = Bookmark::default();
+        while !self.outbox.borrow().journal.count_replay(lane, &mut plan, &mut progress)? {
+            yield_now().await;
+            ensure!(self.route(sink)?.0 == lane, "the config was reloaded; try again");
+        }
+        let journal = &mut self.outbox.borrow_mut().journal;
+        let offered = journal.start_replay(lane, plan)?;
+        let unsent =
+            journal.lanes().find(|lane| lane.name.as_deref() == Some(UNSENT)).map(|lane| lane.id);
+        if let Some(unsent) = unsent.filter(|_| whole) {
+            journal.hand_over(unsent);
+        }
+        self.written.notify_waiters();
+        Ok(offered)
+    }
+
+    /// Lists a sink's quarantine from the byte `from` on, as JSON lines. Says where to go on.
+    pub fn list_quarantine(&self, sink: &str, from: u64, out: &mut Vec<u8>) -> Result<Option<u64>> {
+        let (lane, mut reader) = (self.lane(sink)?, stored::Reader::default());
+        let next = self.outbox.borrow().journal.quarantined(lane, from, |entry, reason| {
+            out.extend(
+                format!(
+                    r#"{{"sink":{},"reason":{},"record":"#,
+                    serde_json::json!(sink),
+                    serde_json::json!(reason)
+                )
+                .bytes(),
+            );
+            match reader.read(entry) {
+                Ok(record) => write_json(record, out),
+                Err(_) => out.extend(b"null"),
+            }
+            out.extend(b"}\n");
+            out.len() < PAGE_BYTES
+        });
+        next.context("cannot read the quarantine")
+    }
+
+    /// Empties a sink's quarantine, and says how many records it held.
+    pub fn empty_quarantine(&self, sink: &str, how: Quarantine) -> Result<u64> {
+        let lane = self.lane(sink)?;
+        let count = match how {
+            Quarantine::Retry => self.outbox.borrow_mut().journal.requeue(lane),
+            Quarantine::Drop => self.outbox.borrow_mut().journal.discard(lane),
+        };
+        self.write(false);
+        count.context("cannot change the quarantine")
+    }
+
+    /// Also for a sink that has left the config.
+    fn lane(&self, sink: &str) -> Result<LaneId> {
+        let known = self
+            .outbox
+            .borrow()
+            .journal
+            .lanes()
+            .find(|lane| lane.name.as_deref() == Some(sink))
+            .map(|lane| lane.id);
+        known.map_or_else(|| Ok(self.route(sink)?.0), Ok)
+    }
+
+    fn route(&self, sink: &str) -> Result<(LaneId, Route)> {
+        let route = self.outbox.borrow().route(sink).filter(|_| sink != UNSENT).cloned();
+        route.ok_or_else(|| {
+            let sinks = self.status().sinks;
+            let names: Vec<_> = sinks
+                .iter()
+                .filter(|(_, sink)| sink.configured)
+                .map(|(name, _)| name.as_str())
+                .collect();
+            let help =
+                if names.is_empty() { "there are none".into() } else { suggestion(sink, &names) };
+            anyhow!("no configured sink is named `{sink}`; {help}")
+        })
+    }
+}

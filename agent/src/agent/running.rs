@@ -1,0 +1,278 @@
+//! The tasks of a running agent: one for each sensor and sink, and a few for the outbox.
+
+use std::{collections::HashMap, path::PathBuf, rc::Rc, time::Duration};
+
+use anyhow::Result;
+use tokio::task::{AbortHandle, spawn_blocking, spawn_local, yield_now};
+use umfeld_model::{Fields, Record, Text, Time, Value};
+
+use super::{Agent, Configured};
+use crate::{
+    clock::{Jump, Uptime},
+    config::{Config, units::show_duration},
+    sensors::{Condition, Context, Observer, Position, Reading, State, supervise},
+    sinks::Sink,
+};
+
+/// Sees each record as it is added.
+pub type Tap = Box<dyn Fn(&Record)>;
+
+pub struct Running {
+    agent: Rc<Agent>,
+    root: PathBuf,
+    position: Position,
+    /// With the settings that each was started with.
+    sensors: HashMap<Text, (Option<toml::Value>, Task)>,
+    /// Started anew at each reload.
+    others: Vec<Task>,
+}
+
+/// Ends when it is dropped.
+struct Task(AbortHandle);
+
+impl Task {
+    fn spawn(work: impl Future<Output = ()> + 'static) -> Self {
+        Self(spawn_local(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Running {
+    /// `config` is what the agent was opened with. `root` is where `proc/` and `sys/` are.
+    pub fn start(agent: Rc<Agent>, config: Config, root: PathBuf, tap: Option<Tap>) -> Self {
+        agent.running.set(true);
+        agent.tap.replace(tap);
+        agent.memo.borrow_mut().sensors.clear();
+        agent.memo.borrow_mut().sinks.clear();
+        let latest = agent.outbox.borrow().journal.latest_time();
+        if agent.folder.mark_running() {
+            let from = latest.map(|time| ("from", Time::saturating(time).to_string().into()));
+            agent.announce("unclean_exit", "the last run was killed, crashed or lost power", from);
+        }
+        agent.announce("started", concat!("umfeld ", env!("CARGO_PKG_VERSION")), None);
+        let mut running = Self {
+            agent,
+            root,
+            position: Position::default(),
+            sensors: HashMap::new(),
+            others: Vec::new(),
+        };
+        running.spawn_tasks(config);
+        running
+    }
+
+    /// Switches to a new config. If there is none, or switching fails, the old one stays.
+    pub fn reload(&mut self, config: Result<Config>) {
+        match config.and_then(|mut config| self.agent.configure(&mut config).map(|()| config)) {
+            Ok(config) => {
+                say!("reloaded the config");
+                self.agent.announce("reloaded", "the config was read again", None);
+                self.spawn_tasks(config);
+            }
+            Err(error) => {
+                say!("the old config stays in force: {error:#}");
+                self.agent.announce(
+                    "reload_refused",
+                    "the new config is not valid, so the old one stays",
+                    None,
+                );
+            }
+        }
+    }
+
+    /// Syncs, and then gives the sinks one attempt within `patience`.
+    pub async fn stop(self, reason: &str, patience: Duration) -> Result<()> {
+        let agent = self.agent.clone();
+        // A delivery that is under way may finish: ending it would repeat its records.
+        drop(self.sensors);
+        agent.announce("stopped", reason, None);
+        agent.close()?;
+        agent.folder.mark_stopped();
+        let sinks = agent.sinks.borrow().clone();
+        agent
+            .clock
+            .timeout(
+                patience,
+                futures_util::future::join_all(sinks.iter().map(|sink| sink.drain())),
+            )
+            .await;
+        drop(self.others);
+        agent.running.set(false);
+        agent.tap.take();
+        Ok(())
+    }
+
+    fn spawn_tasks(&mut self, config: Config) {
+        let agent = &self.agent;
+        let mut old = std::mem::take(&mut self.sensors);
+        old.retain(|name, (settings, _)| {
+            config.sensors.iter().any(|new| new.name == *name && new.settings == *settings)
+        });
+        for (sensor, slot) in config.sensors.into_iter().zip(agent.sensors.borrow().iter()) {
+            let name = sensor.name.clone();
+            let running = old.remove(&name).unwrap_or_else(|| {
+                let cx = Context {
+                    clock: agent.clock.clone(),
+                    root: self.root.clone(),
+                    position: self.position.clone(),
+                    every: sensor.every,
+                };
+                let recorder = Recorder { agent: agent.clone(), slot: slot.clone() };
+                (sensor.settings.clone(), Task::spawn(supervise(sensor, cx, recorder)))
+            });
+            self.sensors.insert(name, running);
+        }
+        self.others = agent
+            .sinks
+            .borrow()
+            .iter()
+            .map(|sink| Task::spawn(deliver(agent.clone(), sink.clone())))
+            .collect();
+        self.others.push(Task::spawn(sync(agent.clone(), config.outbox.sync_every)));
+        self.others.push(Task::spawn(announce_jumps(agent.clone())));
+        self.others.push(Task::spawn(write(agent.clone())));
+    }
+}
+
+impl Agent {
+    fn announce(&self, state: &str, reason: &str, detail: Option<(&'static str, Value)>) {
+        let mut values =
+            Fields::from_iter([("subject", "agent"), ("state", state), ("reason", reason)]);
+        values.extend(detail);
+        self.record_status(values);
+    }
+}
+
+struct Recorder {
+    agent: Rc<Agent>,
+    slot: Rc<Configured>,
+}
+
+impl Observer for Recorder {
+    fn reading(&self, Reading { time, values, nodes, .. }: Reading) {
+        let time = time.unwrap_or_else(|| self.agent.clock.wall());
+        self.slot.last_reading.set(Some(time));
+        self.agent.record(&mut Record {
+            time,
+            sensor: self.slot.name.clone(),
+            values,
+            nodes,
+            ..Record::default()
+        });
+    }
+
+    fn condition(&self, condition: &Condition) {
+        let name = self.slot.name.as_str();
+        let before = self.agent.memo.borrow_mut().sensors.insert(name.into(), condition.clone());
+        // With a tap, the record itself is shown.
+        if (before.is_some() || condition.state != State::Working)
+            && self.agent.tap.borrow().is_none()
+        {
+            say!("{name}: {condition}");
+        }
+        let mut values = Fields::from_iter([
+            ("subject", name),
+            ("state", &condition.state.to_string()),
+            ("reason", &condition.reason),
+        ]);
+        values.add_some(
+            "remedy",
+            Some(condition.remedy.as_str()).filter(|remedy| !remedy.is_empty()),
+        );
+        self.agent.record_status(values);
+    }
+}
+
+/// Being woken puts this task behind the tick's other sensors, so a tick makes one write.
+async fn write(agent: Rc<Agent>) {
+    loop {
+        agent.write(false);
+        agent.added.notified().await;
+    }
+}
+
+/// Syncs at most once a period, and sets no timer while there is nothing to sync.
+async fn sync(agent: Rc<Agent>, every: Duration) {
+    let (mut due, mut failing) = (Uptime::ZERO, false);
+    let mut written = Box::pin(agent.written.notified());
+    loop {
+        written.as_mut().await;
+        agent.clock.sleep_until(due).await;
+        // Let this tick's records in first.
+        yield_now().await;
+        written.set(agent.written.notified());
+        due = agent.clock.tick_after(agent.clock.now(), every);
+        agent.save_memo();
+        let job = agent.outbox.borrow_mut().journal.sync_job();
+        let result = match job {
+            Ok(Some(job)) => {
+                spawn_blocking(|| job.run()).await.unwrap_or_else(|error| Err(error.into()))
+            }
+            other => other.map(drop),
+        };
+        if let Err(error) = &result {
+            if !failing {
+                say!("outbox: cannot sync, and will try again: {error}");
+            }
+            agent.written.notify_waiters();
+        }
+        failing = result.is_err();
+    }
+}
+
+/// Sends once a period, and sets no timer while nothing is queued.
+async fn deliver(agent: Rc<Agent>, sink: Rc<Sink>) {
+    let clock = &agent.clock;
+    let mut due =
+        if sink.queued() > 0 { clock.now() } else { clock.tick_after(clock.now(), sink.every) };
+    loop {
+        while sink.queued() == 0 {
+            agent.written.notified().await;
+        }
+        clock.sleep_until(due).await;
+        // Let this tick's records in first.
+        yield_now().await;
+        let began = clock.now();
+        due = sink
+            .drain()
+            .await
+            .map_or_else(|(_, retry)| retry, |()| clock.tick_after(began, sink.every));
+        // Reading may have found damage.
+        if agent.outbox.borrow().journal.has_losses() {
+            agent.write(false);
+        }
+    }
+}
+
+async fn announce_jumps(agent: Rc<Agent>) {
+    let mut jumps = agent.clock.jumps();
+    while let Some(jump) = jumps.recv().await {
+        match jump {
+            Jump::Suspend { span, .. } => {
+                let reason = format!("the device was suspended for {}", show_duration(span));
+                agent.announce(
+                    "suspended",
+                    &reason,
+                    Some(("duration_s", Value::rounded(span.as_secs_f64(), 1))),
+                );
+            }
+            Jump::Step { millis } => {
+                let (span, way) = (
+                    Duration::from_millis(millis.unsigned_abs()),
+                    if millis < 0 { "back" } else { "forward" },
+                );
+                let reason = format!("the clock was set {way} by {}", show_duration(span));
+                agent.announce(
+                    "clock_step",
+                    &reason,
+                    Some(("step_s", Value::rounded(millis as f64 / 1000.0, 3))),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The state of everything, as `umfeld status --json` prints it.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use umfeld_journal::Ledger;
+use umfeld_model::Time;
+
+use super::Agent;
+use crate::{
+    outbox::UNSENT,
+    sensors::{Condition, State},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {
+    pub device: String,
+    pub running: bool,
+    pub sensors: BTreeMap<String, SensorStatus>,
+    pub sinks: BTreeMap<String, SinkStatus>,
+    pub outbox: OutboxStatus,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SensorStatus {
+    #[serde(flatten)]
+    pub condition: Condition,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_reading: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SinkStatus {
+    #[serde(flatten)]
+    pub ledger: Ledger,
+    #[serde(flatten)]
+    pub condition: Condition,
+    /// False for a sink that has left the config and still has records.
+    pub configured: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OutboxStatus {
+    pub size_bytes: u64,
+    pub undelivered_bytes: u64,
+    pub max_size_bytes: u64,
+    /// Until the quota drops records, if nothing more is delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_left_s: Option<u64>,
+    /// The ledger of records that were written while there was no sink.
+    pub without_sink: Ledger,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Agent {
+    pub fn status(&self) -> Status {
+        let (outbox, memo, running) =
+            (self.outbox.borrow(), self.memo.borrow(), self.running.get());
+        // What worked when the agent last ran does not work now.
+        let present = |known: Option<&Condition>, not_yet: &str| match known {
+            Some(known) if running || !matches!(known.state, State::Working | State::Waiting) => {
+                known.clone()
+            }
+            _ if running => Condition::new(State::Waiting, not_yet, ""),
+            _ => Condition::new(State::Waiting, "the agent is not running", ""),
+        };
+
+        let remembered = memo.sensors.keys().map(|name| (name.clone(), None));
+        let sensors = self.sensors.borrow();
+        let sensors = remembered
+            .chain(sensors.iter().map(|slot| (slot.name.to_string(), slot.last_reading.get())))
+            .map(|(name, last_reading)| {
+                let condition = present(memo.sensors.get(&name), "taking its first reading");
+                (name, SensorStatus { condition, last_reading })
+            });
+
+        let (mut sinks, mut without_sink) = (BTreeMap::new(), Ledger::default());
+        for lane in outbox.journal.lanes() {
+            let (name, ledger) = (lane.name.as_deref().unwrap_or(UNSENT), lane.ledger());
+            let configured = outbox.route(name).is_some();
+            if name == UNSENT {
+                without_sink = ledger;
+            } else if configured {
+                let condition = present(memo.sinks.get(name), "nothing was due yet");
+                sinks.insert(name.into(), SinkStatus { ledger, condition, configured });
+            } else if ledger.queued + ledger.quarantined > 0 {
+                let remedy = "put it back under this name or its URL, or use `umfeld resend` on another sink";
+                let condition = Condition::new(
+                    State::Absent,
+                    "it is not in the config, and its records are kept",
+                    remedy,
+                );
+                sinks.insert(name.into(), SinkStatus { ledger, condition, configured });
+            }
+        }
+
+        Status {
+            device: outbox.device().to_string(),
+            running,
+            sensors: sensors.collect(),
+            sinks,
+            outbox: OutboxStatus {
+                size_bytes: outbox.journal.size(),
+                undelivered_bytes: outbox.journal.backlog_bytes(),
+                max_size_bytes: outbox.max_size(),
+                time_left_s: outbox.time_left().map(|left| left.as_secs()),
+                without_sink,
+                error: outbox.trouble.clone(),
+            },
+        }
+    }
+
+    /// The same, after trying each sink that has not just shown how it fares.
+    pub async fn probed_status(&self) -> Status {
+        let mut status = self.status();
+        let mut sinks = self.sinks.borrow().clone();
+        sinks.retain(|sink| {
+            !status.running || status.sinks[&sink.name].condition.state == State::Waiting
+        });
+        for (sink, probed) in
+            sinks.iter().zip(join_all(sinks.iter().map(|sink| sink.probe())).await)
+        {
+            let condition =
+                &mut status.sinks.get_mut(&sink.name).expect("it is configured").condition;
+            match probed {
+                Err(trouble) => *condition = trouble,
+                Ok(()) if condition.state == State::Waiting => {
+                    condition.reason = format!("{} can be reached", sink.place)
+                }
+                Ok(()) => {
+                    condition.reason = format!(
+                        "{} can be reached; at the last delivery, {}",
+                        sink.place, condition.reason
+                    )
+                }
+            }
+        }
+        status
+    }
+}

@@ -1,0 +1,136 @@
+//! The `umfeld` program. Data goes to standard output, and messages to standard error.
+
+mod check;
+mod decode;
+mod export;
+mod flush;
+mod output;
+mod places;
+mod put;
+mod quarantine;
+mod read;
+mod resend;
+mod run;
+mod status;
+
+use std::{io, process::ExitCode, time::Duration};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use places::Places;
+
+use crate::{
+    clock::{Clock, SystemTimepiece},
+    control::Link,
+};
+
+/// Records what is around this device, and gets it to where it is needed.
+///
+/// With no command and no config, it shows every sensor that it finds, and nothing leaves the machine.
+#[derive(Parser)]
+#[command(name = "umfeld", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    places: Places,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    /// Check the config, and say what it would do
+    Check,
+    /// Try each sensor and sink, and name the remedy for those that do not work
+    Doctor,
+    Read(read::Args),
+    #[command(subcommand)]
+    Decode(decode::Command),
+    /// Add your own records, as JSON lines on standard input
+    ///
+    /// Each line has a `sensor` and `values`, and may have a `time` and `nodes`:
+    ///
+    ///   {"sensor":"door","values":{"open":true},"time":"2027-01-02T07:00:00Z"}
+    ///
+    /// It exits with 0 once every line is safe on disk. Bad lines are named, and good ones are stored all the same.
+    #[command(verbatim_doc_comment)]
+    Put,
+    Flush(flush::Args),
+    Status(status::Args),
+    Export(export::Args),
+    Resend(resend::Args),
+    #[command(subcommand)]
+    Quarantine(quarantine::Command),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let Err(error) = on_event_loop(cli) else { return ExitCode::SUCCESS };
+    // Whoever reads our output, such as `head`, has had enough.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        && error.chain().len() == 1
+    {
+        return ExitCode::SUCCESS;
+    }
+    say!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn on_event_loop(cli: Cli) -> Result<()> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    // A worker that stays costs no wake-up; one that times out and is started again costs two.
+    let runtime = builder
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(24 * 3600))
+        .build_local(Default::default())?;
+    let result =
+        runtime.block_on(async { execute(cli, Clock::start(SystemTimepiece::new()?)).await });
+    // A worker may be stuck in a driver or a name look-up.
+    runtime.shutdown_background();
+    result
+}
+
+async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
+    match command.unwrap_or(Command::Run(run::Args::default())) {
+        Command::Run(args) => run::run(args, &places, clock).await,
+        Command::Check => check::run(&places),
+        Command::Read(args) => read::run(args, &places, clock).await,
+        Command::Decode(command) => decode::run(command, &places),
+        Command::Doctor => {
+            linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await
+        }
+        Command::Put => linked(&places, &clock, async |link| put::run(link, &clock).await).await,
+        Command::Flush(args) => {
+            linked(&places, &clock, async |link| flush::run(args, link).await).await
+        }
+        Command::Status(args) => {
+            linked(&places, &clock, async |link| status::run(args, link, &clock).await).await
+        }
+        Command::Export(args) => {
+            linked(&places, &clock, async |link| export::run(args, link).await).await
+        }
+        Command::Resend(args) => {
+            linked(&places, &clock, async |link| resend::run(args, link, &clock).await).await
+        }
+        Command::Quarantine(command) => {
+            linked(&places, &clock, async |link| quarantine::run(command, link).await).await
+        }
+    }
+}
+
+/// Runs a command that needs the outbox.
+async fn linked(
+    places: &Places,
+    clock: &Clock,
+    command: impl AsyncFnOnce(&mut Link) -> Result<()>,
+) -> Result<()> {
+    let own = places.clone();
+    let mut link = Link::new(places.state_dir()?, clock.clone(), move || {
+        Ok(own.config()?.unwrap_or_default())
+    });
+    let result = command(&mut link).await;
+    let released = link.release().await;
+    result.and(released)
+}

@@ -1,0 +1,81 @@
+//! `umfeld read`
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Result, anyhow, bail};
+use umfeld_model::Record;
+
+use super::{
+    Places,
+    output::{self, Style},
+};
+use crate::{
+    agent::random_id,
+    clock::Clock,
+    config::{self, SensorConfig, suggestion, units},
+    sensors::{self, Context, Position, Reading, Trouble, read_once},
+};
+
+/// Take one reading, print it, and store nothing
+#[derive(clap::Args)]
+pub struct Args {
+    /// A built-in sensor, such as cpu or wifi, or an exec sensor of the config
+    sensor: String,
+    /// Print JSON, also on a terminal
+    #[arg(long)]
+    json: bool,
+    /// Where proc/, sys/ and dev/ are
+    #[arg(long, value_name = "DIR", default_value = "/")]
+    root: PathBuf,
+    /// How long to wait for a sensor that has nothing yet, such as GPS without a fix
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = units::duration)]
+    timeout: Duration,
+}
+
+pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
+    let config = places.config()?;
+    let device = places.device(config.as_ref());
+    let mut configured = config.unwrap_or_default().sensors;
+    let mut sensor = match configured.iter().position(|sensor| sensor.name == args.sensor) {
+        Some(at) => configured.swap_remove(at),
+        None if sensors::kind(&args.sensor).is_some_and(|kind| !kind.named) => {
+            config::sensor(&args.sensor, "")?
+        }
+        None => {
+            let built_in = sensors::KINDS.iter().filter(|kind| !kind.named).map(|kind| kind.name);
+            let names: Vec<_> = built_in
+                .chain(
+                    configured
+                        .iter()
+                        .filter(|sensor| sensor.kind.named)
+                        .map(|sensor| &*sensor.name),
+                )
+                .collect();
+            bail!("no sensor is named `{}`; {}", args.sensor, suggestion(&args.sensor, &names));
+        }
+    };
+    let reading = take(&mut sensor, &clock, args.root, args.timeout).await;
+    let Reading { time, values, nodes, .. } =
+        reading.map_err(|trouble| anyhow!("{}: {trouble}", sensor.name))?;
+    let record = Record {
+        device,
+        run: random_id().into(),
+        seq: 0,
+        time: time.unwrap_or(clock.wall()),
+        sensor: sensor.name,
+        values,
+        nodes,
+    };
+    Ok(output::write(&Style::choose(args.json).show(&record))?)
+}
+
+pub async fn take(
+    sensor: &mut SensorConfig,
+    clock: &Clock,
+    root: PathBuf,
+    patience: Duration,
+) -> Result<Reading, Trouble> {
+    let cx =
+        Context { clock: clock.clone(), root, position: Position::default(), every: sensor.every };
+    read_once(sensor, &cx, patience).await
+}

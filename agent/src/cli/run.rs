@@ -1,0 +1,131 @@
+//! `umfeld run`
+
+use std::{
+    cell::Cell,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    sync::mpsc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::{JoinHandle, spawn_blocking},
+};
+
+use super::{
+    Places,
+    output::{self, Style},
+};
+use crate::{
+    agent::{Agent, Running, Tap},
+    clock::Clock,
+    config::{Config, units},
+    control::{Link, Server},
+};
+
+/// How long the sinks get at the end: briefly when asked to stop, and longer when the time is up.
+const PROMPTLY: Duration = Duration::from_secs(1);
+const UNHURRIED: Duration = Duration::from_secs(5);
+/// How many records may wait for a slow reader of standard output.
+const PRINT_QUEUE: usize = 4096;
+
+/// Collect and deliver (the default command)
+///
+/// With no config it runs every sensor that it finds and prints the records, and nothing leaves the machine.
+/// SIGTERM and Ctrl-C sync and exit. SIGHUP reads the config again, and keeps the old one if the new one is bad.
+#[derive(Default, clap::Args)]
+pub struct Args {
+    /// Stop after this long, such as 10s or 2h
+    #[arg(long = "for", value_name = "DURATION", value_parser = units::duration)]
+    duration: Option<Duration>,
+    /// Print the records too: readably on a terminal, as JSON lines in a pipe
+    #[arg(long)]
+    print: bool,
+    /// Print the records as JSON lines, also on a terminal
+    #[arg(long)]
+    json: bool,
+    /// Where proc/, sys/ and dev/ are [default: /]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
+    let mut config = places.config()?.unwrap_or_else(Config::everything);
+    let state_dir = places.state_dir()?;
+    let folder = Link::take_over(&state_dir, &clock).await?;
+    let [mut terminate, mut interrupt, mut hangup] = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    ];
+    // With a handler, a limit on file size is an error to count, and not the end.
+    let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
+
+    match &config.file {
+        Some(file) => {
+            say!("running {}, with the outbox in {}", file.display(), state_dir.display())
+        }
+        None => say!(
+            "no config: showing every sensor, keeping the records in {}, and sending nothing",
+            state_dir.display()
+        ),
+    }
+    config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
+    let on_terminal = io::stdout().is_terminal();
+    let prints =
+        args.print || args.json || config.file.is_none() || config.sinks.is_empty() && on_terminal;
+    let (tap, mut printer) = prints.then(|| printer(Style::choose(args.json))).unzip();
+
+    let agent = Agent::open(folder, &mut config, clock.clone())?;
+    let mut running = Running::start(agent.clone(), config, args.root.unwrap_or("/".into()), tap);
+    let server = Server::start(agent);
+    let end = args.duration.map(|duration| clock.now() + duration);
+    let (reason, patience) = loop {
+        tokio::select! {
+            _ = terminate.recv() => break ("SIGTERM", PROMPTLY),
+            _ = interrupt.recv() => break ("Ctrl-C", PROMPTLY),
+            _ = hangup.recv() => {
+                if on_terminal && !io::stdout().is_terminal() {
+                    break ("the terminal was closed", PROMPTLY);
+                }
+                running.reload(places.config().and_then(|config| config.context("there is no config file")));
+            }
+            () = or_never(end.map(|end| clock.sleep_until(end))) => break ("the time given with --for was up", UNHURRIED),
+            _ = or_never(printer.as_mut()) => {
+                printer = None;
+                break ("standard output was closed", PROMPTLY);
+            }
+        }
+    };
+    let stopped = running.stop(reason, patience).await;
+    let closed = server.close(PROMPTLY).await;
+    if let Some(printer) = printer {
+        clock.timeout(patience, printer).await;
+    }
+    stopped.and(closed)
+}
+
+async fn or_never<F: Future>(work: Option<F>) -> F::Output {
+    match work {
+        Some(work) => work.await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Prints on a worker, so that a reader who stalls stops no sensor. It ends with the tap or the reader.
+fn printer(style: Style) -> (Tap, JoinHandle<io::Result<()>>) {
+    let (sender, receiver) = mpsc::sync_channel::<Vec<u8>>(PRINT_QUEUE);
+    let warned = Cell::new(false);
+    let tap: Tap = Box::new(move |record| {
+        if matches!(sender.try_send(style.show(record)), Err(mpsc::TrySendError::Full(_)))
+            && !warned.replace(true)
+        {
+            say!(
+                "standard output is not keeping up, and misses records; `umfeld export` has them all"
+            );
+        }
+    });
+    (tap, spawn_blocking(move || receiver.iter().try_for_each(|line| output::write(&line))))
+}

@@ -1,0 +1,139 @@
+//! `umfeld status` and `umfeld doctor`
+
+use std::{fmt::Write, time::Duration};
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use umfeld_journal::Ledger;
+use umfeld_model::{Time, printable};
+
+use super::{Places, output, read};
+use crate::{
+    agent::{SensorStatus, Status},
+    clock::Clock,
+    config::{
+        Config,
+        units::{show_duration, show_size},
+    },
+    control::{Link, Request},
+    sensors::{Condition, State},
+};
+
+/// How long `doctor` waits for a sensor that has nothing yet.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Show each sensor's state and each sink's ledger
+///
+/// For each sink, offered = delivered + queued + quarantined + dropped.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, link: &mut Link, clock: &Clock) -> Result<()> {
+    let status: Status = link.ask(Request::Status { probe: false }).await?;
+    let text = if args.json {
+        serde_json::to_string(&status)? + "\n"
+    } else {
+        report(&status, clock.wall())?
+    };
+    Ok(output::print(text).await?)
+}
+
+pub async fn doctor(link: &mut Link, places: &Places, clock: &Clock) -> Result<()> {
+    let mut sensors = places.config()?.unwrap_or_else(Config::everything).sensors;
+    let mut status: Status = link.ask(Request::Status { probe: true }).await?;
+    link.release().await?;
+    // A running agent has the devices open, and knows.
+    if !status.running {
+        let tried = sensors.iter_mut().map(async |sensor| {
+            let reading = read::take(sensor, clock, "/".into(), PATIENCE).await;
+            let working = |reading: crate::sensors::Reading| {
+                Condition::new(State::Working, reading.how.unwrap_or("reading"), "")
+            };
+            (
+                sensor.name.to_string(),
+                SensorStatus {
+                    condition: reading.map_or_else(|trouble| trouble, working),
+                    last_reading: None,
+                },
+            )
+        });
+        status.sensors = join_all(tried).await.into_iter().collect();
+    }
+    Ok(output::print(report(&status, clock.wall())?).await?)
+}
+
+fn report(status: &Status, now: Time) -> Result<String> {
+    let width = status
+        .sensors
+        .keys()
+        .chain(status.sinks.keys())
+        .map(|name| name.chars().count())
+        .max()
+        .unwrap_or(0);
+    let row = |name: &str, condition: &Condition, detail: &str| {
+        let mut row = format!(
+            "  {name:width$}  {:9} {}{detail}\n",
+            condition.state,
+            printable(&condition.reason)
+        );
+        if !condition.remedy.is_empty() {
+            row += &format!("  {:width$}  {:9} remedy: {}\n", "", "", printable(&condition.remedy));
+        }
+        row
+    };
+    let counts = |Ledger { offered, delivered, queued, quarantined, dropped }| {
+        format!(
+            "{offered} offered = {delivered} delivered + {queued} queued + {quarantined} quarantined + {dropped} dropped"
+        )
+    };
+
+    let mut out = format!(
+        "Device {}: the agent is {}\n",
+        status.device,
+        if status.running { "running" } else { "not running" }
+    );
+    writeln!(out, "\nSensors{}", if status.sensors.is_empty() { ": none" } else { "" })?;
+    for (name, sensor) in &status.sensors {
+        let age = |time: Time| Duration::from_millis((now.millis() - time.millis()).max(0) as u64);
+        let last = sensor.last_reading.map_or(String::new(), |time| {
+            format!("; last reading {} ago", show_duration(age(time)))
+        });
+        out += &row(name, &sensor.condition, &last);
+    }
+    writeln!(out, "\nSinks{}", if status.sinks.is_empty() { ": none" } else { "" })?;
+    for (name, sink) in &status.sinks {
+        out += &row(name, &sink.condition, "");
+        writeln!(out, "  {:width$}  {}", "", counts(sink.ledger))?;
+    }
+
+    let outbox = &status.outbox;
+    let [size, most, undelivered] =
+        [outbox.size_bytes, outbox.max_size_bytes, outbox.undelivered_bytes].map(show_size);
+    writeln!(out, "\nOutbox\n  {size} of {most} used, {undelivered} of it undelivered")?;
+    match outbox.time_left_s {
+        Some(seconds) => writeln!(
+            out,
+            "  time left if nothing is delivered: {}",
+            show_duration(Duration::from_secs(seconds))
+        )?,
+        None => writeln!(out, "  time left if nothing is delivered: not known yet")?,
+    }
+    if outbox.without_sink.queued + outbox.without_sink.dropped > 0 {
+        let Ledger { queued, dropped, .. } = outbox.without_sink;
+        writeln!(
+            out,
+            "  written with no sink: {queued} kept for `umfeld export` or `umfeld resend`, {dropped} dropped"
+        )?;
+    }
+    if let Some(error) = &outbox.error {
+        writeln!(
+            out,
+            "  cannot be written, so new records are dropped: {error}\n  remedy: free space on the disk, or repair it"
+        )?;
+    }
+    Ok(out)
+}

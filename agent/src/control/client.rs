@@ -1,0 +1,145 @@
+//! A command's way to the outbox.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use tokio::{io::AsyncReadExt, net::UnixStream};
+
+use super::{Address, GREETING, Request, Server, answer, receive, send};
+use crate::{
+    agent::{Agent, StateFolder, Status},
+    clock::Clock,
+    config::Config,
+};
+
+/// How long a holder that does not answer, or a command that stands in an agent's way, is waited for.
+const PATIENCE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(10);
+
+pub struct Link {
+    folder: PathBuf,
+    clock: Clock,
+    /// Needed only to become the holder.
+    config: Box<dyn Fn() -> Result<Config>>,
+    holding: Option<Server>,
+}
+
+enum Holder {
+    Other(UnixStream),
+    Nobody(StateFolder),
+}
+
+impl Link {
+    pub fn new(
+        folder: PathBuf,
+        clock: Clock,
+        config: impl Fn() -> Result<Config> + 'static,
+    ) -> Self {
+        Self { folder, clock, config: Box::new(config), holding: None }
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+        Ok(self.call(request, &[]).await?.0)
+    }
+
+    /// Gives the reply and its body.
+    pub async fn call<T: DeserializeOwned>(
+        &mut self,
+        request: Request,
+        body: &[u8],
+    ) -> Result<(T, Vec<u8>)> {
+        let server = match &self.holding {
+            Some(server) => server,
+            None => match find_holder(&self.folder, &self.clock).await? {
+                Holder::Other(stream) => return exchange(stream, &request, body).await,
+                Holder::Nobody(folder) => {
+                    let agent = Agent::open(folder, &mut (self.config)()?, self.clock.clone())?;
+                    self.holding.insert(Server::start(agent))
+                }
+            },
+        };
+        let (reply, body) = answer(&server.agent, request, body).await?;
+        Ok((serde_json::from_value(reply)?, body))
+    }
+
+    /// Lets go of the state folder, if this process holds it. A later call takes it again.
+    pub async fn release(&mut self) -> Result<()> {
+        let Some(server) = self.holding.take() else { return Ok(()) };
+        // Another command's flush may be running here.
+        server.close(Duration::from_secs(24 * 3600)).await
+    }
+
+    /// Takes the state folder for an agent: after any other command, and never from another agent.
+    pub async fn take_over(folder: &Path, clock: &Clock) -> Result<StateFolder> {
+        let give_up = clock.now() + PATIENCE;
+        loop {
+            let stream = match find_holder(folder, clock).await? {
+                Holder::Nobody(folder) => return Ok(folder),
+                Holder::Other(stream) => stream,
+            };
+            let status = exchange::<Status>(stream, &Request::Status { probe: false }, &[]).await;
+            if status.is_ok_and(|(status, _)| status.running) {
+                bail!(
+                    "another agent is already running on the state folder {}; stop it, or choose another --state-dir",
+                    folder.display()
+                );
+            }
+            ensure!(
+                clock.now() < give_up,
+                "another umfeld command is still using the state folder {}",
+                folder.display()
+            );
+            clock.sleep(10 * POLL).await;
+        }
+    }
+}
+
+async fn find_holder(folder: &Path, clock: &Clock) -> Result<Holder> {
+    let search = async {
+        loop {
+            if let Ok((stream, greeting)) = connect(folder).await {
+                ensure!(
+                    greeting == GREETING,
+                    "the running agent is of another version; restart it"
+                );
+                return Ok(Holder::Other(stream));
+            }
+            if let Some(folder) = StateFolder::try_lock(folder)? {
+                return Ok(Holder::Nobody(folder));
+            }
+            // The holder is starting, or leaving.
+            clock.sleep(POLL).await;
+        }
+    };
+    let silent = || {
+        anyhow!(
+            "another process has locked the state folder {} and does not answer",
+            folder.display()
+        )
+    };
+    clock.timeout(PATIENCE, search).await.ok_or_else(silent)?
+}
+
+async fn connect(folder: &Path) -> std::io::Result<(UnixStream, u8)> {
+    let address = Address::of(folder)?;
+    let mut stream = UnixStream::connect(&address.path).await?;
+    let greeting = stream.read_u8().await?;
+    Ok((stream, greeting))
+}
+
+async fn exchange<T: DeserializeOwned>(
+    mut stream: UnixStream,
+    request: &Request,
+    body: &[u8],
+) -> Result<(T, Vec<u8>)> {
+    let talk = async {
+        send(&mut stream, request, body).await?;
+        receive::<Result<T, String>>(&mut stream).await
+    };
+    let (reply, body) = talk.await.context("the agent stopped before it answered")?;
+    Ok((reply.map_err(anyhow::Error::msg)?, body))
+}

@@ -1,0 +1,118 @@
+//! How a command reaches the holder of the state folder: through its socket, or by becoming it.
+//!
+//! A connection carries a greeting, one request and one reply. Without the greeting nothing was
+//! done, so the client may safely try again. A message is a line of JSON, the length of its body
+//! as 4 bytes, and the body.
+
+mod client;
+mod server;
+
+use std::{
+    fs::File,
+    io,
+    os::fd::AsRawFd,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+pub use client::Link;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value as Json, json};
+pub use server::Server;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
+};
+use umfeld_model::Time;
+
+use crate::agent::{Agent, Page, Quarantine};
+
+/// Changes whenever a request or a reply does.
+const GREETING: u8 = 1;
+const MAX_PART: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Status {
+        probe: bool,
+    },
+    /// The body holds whole JSON lines.
+    Put,
+    Sync,
+    Flush {
+        timeout: Duration,
+    },
+    Export(Page),
+    Resend {
+        sink: String,
+        since: Option<Time>,
+    },
+    ListQuarantine {
+        sink: String,
+        from: u64,
+    },
+    EmptyQuarantine {
+        sink: String,
+        how: Quarantine,
+    },
+}
+
+/// Gives the reply and its body.
+async fn answer(agent: &Agent, request: Request, body: &[u8]) -> Result<(Json, Vec<u8>)> {
+    let mut out = Vec::new();
+    let reply = match request {
+        Request::Status { probe: false } => json!(agent.status()),
+        Request::Status { probe: true } => json!(agent.probed_status().await),
+        Request::Put => json!(agent.put(body)),
+        Request::Sync => json!(agent.sync()?),
+        Request::Flush { timeout } => json!(agent.flush(timeout).await?),
+        Request::Export(page) => json!(agent.export(page, &mut out)?),
+        Request::Resend { sink, since } => json!(agent.resend(&sink, since).await?),
+        Request::ListQuarantine { sink, from } => {
+            json!(agent.list_quarantine(&sink, from, &mut out)?)
+        }
+        Request::EmptyQuarantine { sink, how } => json!(agent.empty_quarantine(&sink, how)?),
+    };
+    Ok((reply, out))
+}
+
+/// The socket's address, which holds while the folder is kept open.
+struct Address {
+    path: PathBuf,
+    _folder: File,
+}
+
+impl Address {
+    fn of(folder: &Path) -> io::Result<Self> {
+        /// The kernel allows 107 bytes.
+        const LONGEST: usize = 90;
+        let open = File::open(folder)?;
+        let short = if folder.as_os_str().len() > LONGEST {
+            format!("/proc/self/fd/{}", open.as_raw_fd()).into()
+        } else {
+            folder.to_owned()
+        };
+        Ok(Self { path: short.join("socket"), _folder: open })
+    }
+}
+
+async fn send(stream: &mut UnixStream, head: &impl Serialize, body: &[u8]) -> io::Result<()> {
+    let mut line = serde_json::to_vec(head)?;
+    line.push(b'\n');
+    line.extend((body.len() as u32).to_be_bytes());
+    stream.write_all(&line).await?;
+    stream.write_all(body).await
+}
+
+async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> io::Result<(T, Vec<u8>)> {
+    let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
+    (&mut stream).take(MAX_PART).read_until(b'\n', &mut line).await?;
+    let len = stream.read_u32().await?;
+    if u64::from(len) > MAX_PART {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut body = vec![0; len as usize];
+    stream.read_exact(&mut body).await?;
+    Ok((serde_json::from_slice(&line)?, body))
+}

@@ -1,0 +1,159 @@
+//! A `[sinks.NAME]` table.
+
+use std::time::Duration;
+
+use reqwest::Url;
+use ring::digest::{SHA256, digest};
+use umfeld_model::format::{FORMATS, Format};
+
+use super::{TRANSPORTS, Transport, shape::Shape};
+use crate::{
+    config::{Result, Section, Setting, suggestion, units},
+    outbox::{Route, STATUS},
+    sensors::KINDS,
+};
+
+pub const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "url",
+        default: "required",
+        about: "Used as written. Its scheme picks the transport.",
+    },
+    Setting { name: "format", default: "`\"jsonl\"`", about: "How records are written." },
+    Setting { name: "every", default: "`\"60s\"`", about: "How often the queue is sent." },
+    Setting {
+        name: "sensors",
+        default: "all",
+        about: "The sensors whose records it gets. Name `status` too, to keep gaps explained.",
+    },
+    Setting {
+        name: "rename",
+        default: "none",
+        about: "A table of new names, by `key` or by `sensor.key`, for values and nodes. A key keeps its name where the new one is taken.",
+    },
+    Setting {
+        name: "tags",
+        default: "none",
+        about: "A table of constants to add to each record's values. A record's own value wins.",
+    },
+    Setting {
+        name: "max_records",
+        default: "`5000`",
+        about: "The most records in one batch. A batch also ends at about 512 KiB.",
+    },
+    Setting { name: "timeout", default: "`\"30s\"`", about: "How long one batch may take." },
+];
+
+pub struct SinkConfig {
+    pub name: String,
+    pub format: Format,
+    pub every: Duration,
+    pub(super) shape: Shape,
+    pub(super) max_records: u64,
+    pub(super) timeout: Duration,
+    pub transport: Box<dyn Transport>,
+    url: Url,
+    sensors: Option<Vec<String>>,
+}
+
+impl SinkConfig {
+    pub fn read(name: &str, section: &Section) -> Result<Self> {
+        let keys_of = |groups: &'static [&[Setting]]| {
+            groups.iter().copied().flatten().chain(SETTINGS).map(|setting| setting.name)
+        };
+        let mut any_key: Vec<_> =
+            TRANSPORTS.iter().flat_map(|kind| keys_of(kind.settings)).collect();
+        any_key.sort_unstable();
+        any_key.dedup();
+        section.allow_only("key", any_key)?;
+
+        let url = read_url(section)?;
+        let Some(kind) = TRANSPORTS.iter().find(|kind| kind.schemes.contains(&url.scheme())) else {
+            let schemes: Vec<_> =
+                TRANSPORTS.iter().flat_map(|kind| kind.schemes).copied().collect();
+            return Err(section
+                .error("url", "no transport has this scheme")
+                .help(suggestion(url.scheme(), &schemes)));
+        };
+        if let Some(key) =
+            section.keys().into_iter().find(|&key| keys_of(kind.settings).all(|known| known != key))
+        {
+            return Err(section
+                .error(key, format!("does not apply to {} sinks", url.scheme()))
+                .help("remove it"));
+        }
+        let format_names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+        let format = match section.text("format")? {
+            Some(name) => name.parse().map_err(|_| {
+                section.error("format", "no such format").help(suggestion(name, &format_names))
+            })?,
+            None => Format::default(),
+        };
+        let max_records = section.get("max_records")?.unwrap_or(5000);
+        if !(1..=50_000).contains(&max_records) {
+            return Err(section.error("max_records", "must lie between 1 and 50000"));
+        }
+        Ok(Self {
+            name: name.into(),
+            format,
+            every: section.parsed("every", units::duration)?.unwrap_or(Duration::from_secs(60)),
+            shape: Shape::read(section)?,
+            max_records,
+            timeout: section.parsed("timeout", units::duration)?.unwrap_or(Duration::from_secs(30)),
+            transport: (kind.build)(section, url.clone(), format)?,
+            url,
+            sensors: section.get("sensors")?,
+        })
+    }
+
+    pub fn route(&self) -> Route {
+        // A hash, because a URL can hold a secret.
+        let alias = hex::encode(&digest(&SHA256, self.url.as_str().as_bytes()).as_ref()[..8]);
+        Route { sink: self.name.clone(), alias, sensors: self.sensors.clone() }
+    }
+
+    /// Where it sends, without any part of the URL that could be a secret.
+    pub fn place(&self) -> String {
+        if self.url.scheme() == "file" { self.url.to_string() } else { origin(&self.url) }
+    }
+
+    pub fn shares_file_with(&self, other: &Self) -> bool {
+        self.url.scheme() == "file" && self.url == other.url
+    }
+
+    /// Names in `sensors` that are probably misspelt. Any name is valid, because of `umfeld put`.
+    pub fn doubts(&self, running: &[&str]) -> Vec<String> {
+        let known: Vec<_> = running.iter().copied().chain([STATUS]).collect();
+        let unknown = self.sensors.iter().flatten().filter(|name| !known.contains(&name.as_str()));
+        let doubt = |name: &String| match KINDS.iter().any(|kind| kind.name == name) {
+            true => {
+                format!("sink {} asks for `{name}`, which has no [sensors.{name}] table", self.name)
+            }
+            false => format!(
+                "sink {} asks for `{name}`, which only `umfeld put` can give; {}",
+                self.name,
+                suggestion(name, &known)
+            ),
+        };
+        unknown.map(doubt).collect()
+    }
+}
+
+pub(super) fn origin(url: &Url) -> String {
+    let port = url.port().map_or(String::new(), |port| format!(":{port}"));
+    format!("{}://{}{port}", url.scheme(), url.host_str().unwrap_or_default())
+}
+
+fn read_url(section: &Section) -> Result<Url> {
+    let example =
+        "write it like url = \"https://example.org/ingest\" or \"file:///var/log/umfeld.jsonl\"";
+    let text =
+        section.text("url")?.ok_or_else(|| section.error("url", "is missing").help(example))?;
+    // `file:name` counts from the config's folder.
+    let folder =
+        Url::from_directory_path(section.folder()).ok().filter(|_| text.starts_with("file:"));
+    Url::options()
+        .base_url(folder.as_ref())
+        .parse(text)
+        .map_err(|error| section.error("url", format!("not a URL: {error}")).help(example))
+}

@@ -1,0 +1,285 @@
+//! Moves a sink's queue through its transport. Only proof of delivery moves the cursor.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    io,
+    rc::Rc,
+    time::Duration,
+};
+
+use tokio::sync::Mutex;
+use umfeld_journal::{Journal, LaneId, Taken, Ticket};
+use umfeld_model::Record;
+
+use super::{Failure, FailureKind, SinkConfig, sizing::Sizing};
+use crate::{
+    clock::{Backoff, Clock, Uptime},
+    config::units::show_duration,
+    outbox::{Outbox, stored},
+    sensors::{Condition, State, Trouble},
+};
+
+/// Below the 1 MB that web servers commonly allow.
+const BATCH_BYTES: usize = 512 << 10;
+/// How many later records are tried before a refusal counts as a set-up error.
+const WITNESSES: usize = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Sink {
+    pub name: String,
+    pub place: String,
+    pub every: Duration,
+    lane: LaneId,
+    outbox: Rc<RefCell<Outbox>>,
+    clock: Clock,
+    /// Held while sending, so that the schedule and a flush take turns.
+    line: Mutex<Line>,
+    backoff: RefCell<Backoff>,
+    /// As the endpoint asked.
+    quiet_until: Cell<Uptime>,
+    retired: Cell<bool>,
+    report: Box<dyn Fn(Condition)>,
+}
+
+struct Line {
+    config: SinkConfig,
+    sizing: Sizing,
+    /// Records that were delivered out of turn, and are passed over when their turn comes.
+    witnesses: BTreeSet<Ticket>,
+}
+
+struct Batch {
+    taken: Taken,
+    body: Vec<u8>,
+    /// Without witnesses.
+    records: u64,
+    /// The first record is one that this version cannot read.
+    malformed: bool,
+}
+
+impl Sink {
+    /// `report` is told how each attempt went.
+    pub fn new(
+        config: SinkConfig,
+        lane: LaneId,
+        outbox: Rc<RefCell<Outbox>>,
+        clock: Clock,
+        report: Box<dyn Fn(Condition)>,
+    ) -> Self {
+        Self {
+            name: config.name.clone(),
+            place: config.place(),
+            every: config.every,
+            lane,
+            outbox,
+            clock,
+            line: Mutex::new(Line {
+                sizing: Sizing::new(config.max_records),
+                config,
+                witnesses: BTreeSet::new(),
+            }),
+            backoff: RefCell::default(),
+            quiet_until: Cell::default(),
+            retired: Cell::new(false),
+            report,
+        }
+    }
+
+    /// After this it leaves its lane alone, which may then be another's or be gone.
+    pub fn retire(&self) {
+        self.retired.set(true);
+    }
+
+    pub fn queued(&self) -> u64 {
+        self.journal(|journal| Ok(journal.lane(self.lane).ledger().queued)).unwrap_or(0)
+    }
+
+    /// Sends what is queued now. After a failure it says when to try again.
+    pub async fn drain(&self) -> Result<(), (Failure, Uptime)> {
+        self.clock.sleep_until(self.quiet_until.get()).await;
+        let Err(failure) = self.send_queue(&mut *self.line.lock().await).await else {
+            return Ok(());
+        };
+        (self.report)(failure.trouble.clone());
+        let now = self.clock.now();
+        if let FailureKind::Passing { retry_after: Some(wait) } = failure.kind {
+            self.quiet_until.set(now + wait);
+        }
+        let wait = self
+            .backoff
+            .borrow_mut()
+            .next_jittered(LONGEST_WAIT.max(self.every), &mut fastrand::Rng::new());
+        Err((failure, (now + wait).max(self.quiet_until.get())))
+    }
+
+    pub async fn probe(&self) -> Result<(), Trouble> {
+        let config = &mut self.line.lock().await.config;
+        let limit = config.timeout.min(Duration::from_secs(10));
+        self.clock
+            .timeout(limit, config.transport.probe())
+            .await
+            .unwrap_or_else(|| Err(timed_out(limit).trouble))
+    }
+
+    async fn send_queue(&self, line: &mut Line) -> Result<(), Failure> {
+        // Records that come meanwhile wait for the next round, so that `every` holds.
+        let mut left = self.queued();
+        // The latest record that was accepted out of turn in this round.
+        let mut witness = None;
+        while left > 0 {
+            let Some(Batch { taken, body, records, malformed }) =
+                self.journal(|journal| line.take(journal, self.lane))?
+            else {
+                break;
+            };
+            let outcome = match records {
+                _ if malformed => {
+                    Err(Failure::new(FailureKind::Refused, "the stored record is malformed", ""))
+                }
+                0 => Ok(()),
+                _ => self.send(line, body).await,
+            };
+            match outcome {
+                Ok(()) => {
+                    self.journal(|journal| {
+                        journal.settle(taken);
+                        Ok(())
+                    })?;
+                    line.sizing.accepted(taken.count);
+                    self.backoff.take();
+                    (self.report)(Condition::new(State::Working, "delivering", ""));
+                }
+                Err(failure)
+                    if !matches!(failure.kind, FailureKind::TooLarge | FailureKind::Refused) =>
+                {
+                    if failure.kind == FailureKind::TimedOut {
+                        line.sizing.halve(taken.count);
+                    }
+                    return Err(failure);
+                }
+                Err(failure) if taken.count > 1 => {
+                    if failure.kind == FailureKind::TooLarge {
+                        line.sizing.too_large(taken.count)
+                    } else {
+                        line.sizing.halve(taken.count)
+                    }
+                    continue;
+                }
+                // Then the record gets one more try, in case the endpoint was mended in between.
+                Err(failure) if !malformed && witness < Some(taken.first) => {
+                    witness = Some(self.find_witness(line, taken.first, failure).await?);
+                    continue;
+                }
+                Err(failure) => {
+                    self.journal(|journal| journal.quarantine(taken, &failure.trouble.reason))?;
+                    line.sizing.lift_ceiling();
+                    say!(
+                        "sink {}: quarantined a record: {}",
+                        self.name,
+                        umfeld_model::printable(&failure.trouble.reason)
+                    );
+                }
+            }
+            left = left.saturating_sub(taken.count);
+        }
+        Ok(())
+    }
+
+    /// A refused record is at fault only if the endpoint accepts a later one. This tries the newest
+    /// of each sensor, since it may be one sensor's records that are refused.
+    async fn find_witness(
+        &self,
+        line: &mut Line,
+        refused: Ticket,
+        refusal: Failure,
+    ) -> Result<Ticket, Failure> {
+        let mut candidates = Vec::<(Ticket, Record)>::new();
+        let mut reader = stored::Reader::default();
+        self.journal(|journal| {
+            journal.newest(self.lane, |ticket, entry| {
+                if let Some(record) = reader
+                    .read(entry)
+                    .ok()
+                    .filter(|_| ticket > refused && !line.witnesses.contains(&ticket))
+                {
+                    candidates.retain(|(_, older)| older.sensor != record.sensor);
+                    candidates.push((ticket, record.clone()));
+                }
+            })
+        })?;
+        for (ticket, mut record) in candidates.into_iter().rev().take(WITNESSES) {
+            line.config.shape.apply(&mut record);
+            match self.send(line, line.config.format.encode([&record])).await {
+                Ok(()) => {
+                    line.witnesses.insert(ticket);
+                    return Ok(ticket);
+                }
+                Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. }) => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        let remedy = "it accepts no later record either, so check the sink's `format` and `url`; records are kept";
+        Err(Failure::new(FailureKind::SetUp, refusal.trouble.reason, remedy))
+    }
+
+    async fn send(&self, line: &mut Line, body: Vec<u8>) -> Result<(), Failure> {
+        let limit = line.config.timeout;
+        self.clock
+            .timeout(limit, line.config.transport.send(body))
+            .await
+            .unwrap_or_else(|| Err(timed_out(limit)))
+    }
+
+    fn journal<T>(&self, work: impl FnOnce(&mut Journal) -> io::Result<T>) -> Result<T, Failure> {
+        if self.retired.get() {
+            return Err(Failure::new(FailureKind::SetUp, "the config was reloaded", "try again"));
+        }
+        work(&mut self.outbox.borrow_mut().journal).map_err(|error| {
+            let remedy = match error.kind() {
+                io::ErrorKind::FileTooLarge => {
+                    "see `umfeld quarantine list`, then retry or drop those records"
+                }
+                _ => "check the disk that holds the state folder",
+            };
+            Failure::passing(format!("in the outbox: {error}"), remedy)
+        })
+    }
+}
+
+impl Line {
+    /// Encodes the head of the queue.
+    fn take(&mut self, journal: &mut Journal, lane: LaneId) -> io::Result<Option<Batch>> {
+        let (mut reader, mut encoder, mut body) =
+            (stored::Reader::default(), (self.config.format.encoder)(), Vec::new());
+        let (mut count, mut records, mut stored_bytes, mut malformed) = (0, 0, 0, false);
+        let taken = journal.read(lane, |ticket, entry| {
+            if !self.witnesses.contains(&ticket) {
+                let Ok(record) = reader.read(entry) else {
+                    malformed = true;
+                    return false;
+                };
+                self.config.shape.apply(record);
+                encoder.push(record, &mut body);
+                records += 1;
+            }
+            count += 1;
+            stored_bytes += entry.payload.len();
+            count < self.sizing.size() && body.len().max(stored_bytes) < BATCH_BYTES
+        })?;
+        encoder.finish(&mut body);
+        Ok(taken.map(|taken| {
+            self.witnesses.retain(|&ticket| ticket >= taken.first);
+            Batch { taken, body, records, malformed }
+        }))
+    }
+}
+
+fn timed_out(limit: Duration) -> Failure {
+    let reason = format!("no answer within {}", show_duration(limit));
+    Failure::new(
+        FailureKind::TimedOut,
+        reason,
+        "check the network; the agent tries again, with smaller batches",
+    )
+}

@@ -1,0 +1,249 @@
+//! Appends batches to a file, and starts a new one at a set size.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use nix::unistd::{AccessFlags, access};
+use umfeld_model::format::Layout;
+
+use super::{Failure, Transport, TransportKind};
+use crate::{
+    config::{Setting, units},
+    sensors::{State, Trouble, Worker},
+};
+
+pub const KIND: TransportKind = TransportKind {
+    schemes: &["file"],
+    settings: &[&[
+        Setting {
+            name: "max_size",
+            default: "`\"64 MiB\"`",
+            about: "Before it grows past this, `log.jsonl` is renamed to `log.000001.jsonl`, the next to `log.000002.jsonl`.",
+        },
+        Setting { name: "keep", default: "all", about: "How many of those renamed files to keep." },
+    ]],
+    build: |section, url, format| {
+        let Some(path) = url
+            .to_file_path()
+            .ok()
+            .filter(|_| !url.path().ends_with('/') && url.query().or(url.fragment()).is_none())
+        else {
+            let help =
+                "write file:///full/path/name.jsonl, or file:name.jsonl for one beside the config";
+            return Err(section.error("url", "does not name a file on this machine").help(help));
+        };
+        let max_size = section.parsed("max_size", units::size)?.unwrap_or(64 << 20);
+        let target = Target { path, layout: format.layout, max_size, keep: section.get("keep")? };
+        Ok(Box::new(FileSink { target: Arc::new(target), worker: Worker::default() }))
+    },
+};
+
+/// How far back the end of the last whole record is looked for.
+const LONGEST_LINE: u64 = 16 << 20;
+const ARRAY_END: &[u8] = b"]\n";
+
+struct FileSink {
+    target: Arc<Target>,
+    worker: Worker<()>,
+}
+
+struct Target {
+    path: PathBuf,
+    layout: Layout,
+    max_size: u64,
+    keep: Option<usize>,
+}
+
+#[async_trait(?Send)]
+impl Transport for FileSink {
+    async fn send(&mut self, body: Vec<u8>) -> Result<(), Failure> {
+        let target = self.target.clone();
+        let done = self
+            .worker
+            .run(move || target.append(body).map_err(|error| target.trouble(&error)))
+            .await;
+        done.map_err(|trouble| match trouble.state {
+            State::Denied => Failure::set_up(trouble),
+            _ => Failure::passing(trouble.reason, trouble.remedy),
+        })
+    }
+
+    async fn probe(&mut self) -> Result<(), Trouble> {
+        let nearest =
+            self.target.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("/"));
+        access(nearest, AccessFlags::W_OK).map_err(|error| self.target.trouble(&error.into()))
+    }
+}
+
+impl Target {
+    fn trouble(&self, error: &io::Error) -> Trouble {
+        let state = if error.kind() == io::ErrorKind::PermissionDenied {
+            State::Denied
+        } else {
+            State::Failed
+        };
+        let remedy = "check the path, its permissions and the free space; records are kept";
+        Trouble::new(state, format!("cannot write {}: {error}", self.path.display()), remedy)
+    }
+
+    /// The file is opened for each batch, so that others may move or remove it at any time.
+    fn append(&self, mut body: Vec<u8>) -> io::Result<()> {
+        // A pipe or a terminal, or a link to a stream such as /dev/stdout.
+        if self.path.starts_with("/dev") && self.path.is_symlink()
+            || self.path.metadata().is_ok_and(|meta| !meta.is_file())
+        {
+            return File::options().append(true).open(&self.path)?.write_all(&body);
+        }
+        let folder = self.path.parent().unwrap_or(Path::new("/"));
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let open = || {
+            File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .mode(0o600)
+                .open(&self.path)
+        };
+
+        let mut file = open()?;
+        let mut end = self.end_of_records(&file)?;
+        if end.is_none_or(|end| end > 0 && end + body.len() as u64 > self.max_size) {
+            if let Some(end) = end {
+                self.close_at(&file, end)?;
+            }
+            self.rotate(folder)?;
+            (file, end) = (open()?, Some(0));
+        }
+        let end = end.unwrap_or(0);
+        if self.layout == Layout::Array && end > 0 {
+            body[0] = b',';
+        }
+        file.set_len(end)?;
+        file.write_all_at(&body, end)
+            .and_then(|()| file.sync_data())
+            .inspect_err(|_| _ = self.close_at(&file, end))?;
+        if end == 0 { File::open(folder)?.sync_all() } else { Ok(()) }
+    }
+
+    /// Where the next record goes. A record that a crash cut short is left behind: it is sent
+    /// again. `None` if the file is not one of ours, which is then never cut.
+    fn end_of_records(&self, file: &File) -> io::Result<Option<u64>> {
+        let len = file.metadata()?.len();
+        let mut start = [0; 8];
+        let read = file.read_at(&mut start, 0)?;
+        let ours: &[&[u8]] = match self.layout {
+            Layout::Lines => &[br#"{"device""#],
+            Layout::Array => &[br#"[{"device""#, br#"[{"id":""#],
+        };
+        if !ours.iter().any(|head| head.starts_with(&start[..read])) {
+            return Ok(None);
+        }
+        for look_back in [4096, LONGEST_LINE] {
+            let from = len.saturating_sub(look_back);
+            let mut tail = vec![0; (len - from) as usize];
+            file.read_exact_at(&mut tail, from)?;
+            let records = tail
+                .strip_suffix(ARRAY_END)
+                .filter(|_| self.layout == Layout::Array)
+                .unwrap_or(&tail);
+            match memchr::memrchr(b'\n', records) {
+                Some(at) => return Ok(Some(from + at as u64 + 1)),
+                None if from == 0 => {
+                    return Ok(tail.last().is_none_or(|&last| last != b'\n').then_some(0));
+                }
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes the file a whole document that ends after `end` bytes of records.
+    fn close_at(&self, file: &File, end: u64) -> io::Result<()> {
+        file.set_len(end)?;
+        if self.layout == Layout::Array && end > 0 {
+            file.write_all_at(ARRAY_END, end)?;
+        }
+        file.sync_data()
+    }
+
+    fn rotate(&self, folder: &Path) -> io::Result<()> {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let extension = self
+            .path
+            .extension()
+            .map_or(String::new(), |extension| format!(".{}", extension.display()));
+        let name = |number: u64| format!("{stem}.{number:06}{extension}");
+        let number_in = |file: &str| {
+            let number = file
+                .strip_prefix(&*stem)?
+                .strip_prefix('.')?
+                .strip_suffix(&extension)?
+                .parse::<u32>()
+                .ok()?
+                .into();
+            (name(number) == file).then_some(number)
+        };
+        let mut numbers: Vec<_> = fs::read_dir(folder)?
+            .flatten()
+            .filter_map(|entry| number_in(entry.file_name().to_str()?))
+            .collect();
+        numbers.sort_unstable();
+        numbers.push(numbers.last().map_or(1, |last| last + 1));
+        fs::rename(&self.path, folder.join(name(numbers[numbers.len() - 1])))?;
+        let surplus = self.keep.map_or(0, |keep| numbers.len().saturating_sub(keep));
+        numbers[..surplus].iter().try_for_each(|&number| fs::remove_file(folder.join(name(number))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use umfeld_model::{Record, format::FORMATS};
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_was_cut_anywhere_is_whole_again_after_the_next_batch() {
+        let folder = tempfile::tempdir().unwrap();
+        let records = [1, 2, 3].map(|seq| Record { seq, ..Record::default() });
+        for format in FORMATS {
+            let target = Target {
+                path: folder.path().join(format.name),
+                layout: format.layout,
+                max_size: 1 << 20,
+                keep: None,
+            };
+            let first = format.encode(&records[..2]);
+            for cut in 0..=first.len() {
+                fs::write(&target.path, &first[..cut]).unwrap();
+                target.append(format.encode(&records[2..])).unwrap();
+                let whole = first[..cut].iter().filter(|&&byte| byte == b'\n').count().min(2);
+                let expected = format.encode(records[..whole].iter().chain(&records[2..]));
+                assert_eq!(fs::read(&target.path).unwrap(), expected, "{format:?} cut at {cut}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_of_someone_else_is_moved_aside_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target {
+            path: folder.path().join("notes.txt"),
+            layout: Layout::Lines,
+            max_size: 1 << 20,
+            keep: None,
+        };
+        fs::write(&target.path, "my notes\nwithout an end").unwrap();
+        target.append(b"{}\n".into()).unwrap();
+        assert_eq!(
+            fs::read_to_string(folder.path().join("notes.000001.txt")).unwrap(),
+            "my notes\nwithout an end"
+        );
+    }
+}

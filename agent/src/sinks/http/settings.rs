@@ -1,0 +1,195 @@
+//! What an HTTP sink's table says, and the client that follows from it.
+
+use std::net::IpAddr;
+
+use reqwest::{
+    Client, Proxy, Url,
+    header::{
+        AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName,
+        HeaderValue, TRANSFER_ENCODING,
+    },
+    redirect::Policy,
+};
+use umfeld_model::format::Format;
+
+use crate::{
+    config::{self, Section, Setting},
+    sensors::{State, Trouble},
+    sinks::{secret::Secret, tls::Tls},
+};
+
+pub const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "token_env",
+        default: "none",
+        about: "The environment variable that holds a bearer token.",
+    },
+    Setting {
+        name: "token_file",
+        default: "none",
+        about: "The file that holds it. It is read again after each failure.",
+    },
+    Setting { name: "token", default: "none", about: "The token itself." },
+    Setting { name: "username", default: "none", about: "For basic authentication." },
+    Setting {
+        name: "password_env",
+        default: "none",
+        about: "The environment variable that holds its password.",
+    },
+    Setting { name: "password_file", default: "none", about: "The file that holds it." },
+    Setting { name: "password", default: "none", about: "The password itself." },
+    Setting { name: "headers", default: "none", about: "A table of further request headers." },
+    Setting {
+        name: "gzip",
+        default: "`false`",
+        about: "Compresses the body, with `Content-Encoding: gzip`.",
+    },
+    Setting {
+        name: "proxy",
+        default: "`HTTPS_PROXY` and its kin, except for loopback",
+        about: "An `http://`, `socks5://` or `socks5h://` URL.",
+    },
+];
+
+pub struct Settings {
+    pub url: Url,
+    pub gzip: bool,
+    headers: HeaderMap,
+    token: Option<Secret>,
+    username: Option<String>,
+    password: Option<Secret>,
+    proxy: Option<(Url, Proxy)>,
+    tls: Tls,
+}
+
+/// A client with its connections, and the credentials as they were when it was made.
+pub struct Session {
+    pub client: Client,
+    pub headers: HeaderMap,
+    /// What must be taken out of anything that the endpoint says.
+    pub secrets: Vec<String>,
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+impl Settings {
+    pub fn read(section: &Section, url: Url, format: Format) -> config::Result<Self> {
+        let gzip = section.get("gzip")?.unwrap_or(false);
+        let mut headers =
+            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(format.media_type))]);
+        if gzip {
+            headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+        }
+        if let Some(table) = section.section("headers")? {
+            for key in table.keys() {
+                let name = HeaderName::try_from(key)
+                    .map_err(|_| table.error(key, "not a header's name"))?;
+                if [CONTENT_LENGTH, CONTENT_ENCODING, TRANSFER_ENCODING].contains(&name) {
+                    return Err(table
+                        .error(key, "the agent sets this header itself")
+                        .help("remove it"));
+                }
+                headers
+                    .extend(table.parsed(key, HeaderValue::from_str)?.map(|value| (name, value)));
+            }
+        }
+
+        let (token, password) =
+            (Secret::read(section, "token")?, Secret::read(section, "password")?);
+        let username = section.text("username")?.map(String::from);
+        if let Some(password) = password.as_ref().filter(|_| username.is_none()) {
+            return Err(section.error(password.key(), "needs a `username`"));
+        }
+        let in_url = !url.username().is_empty() || url.password().is_some();
+        if [token.is_some(), username.is_some(), in_url, headers.contains_key(AUTHORIZATION)]
+            .iter()
+            .filter(|&&way| way)
+            .count()
+            > 1
+        {
+            let help =
+                "keep one of: a token, a username, a user in the URL, an Authorization header";
+            return Err(section
+                .error("url", "the sink has more than one way to log in")
+                .help(help));
+        }
+
+        let proxy = section.parsed("proxy", |text| {
+            let url = Url::parse(text)
+                .ok()
+                .filter(|url| ["http", "socks5", "socks5h"].contains(&url.scheme()));
+            url.and_then(|url| Some((url.clone(), Proxy::all(url).ok()?)))
+                .ok_or("expected an http://, socks5:// or socks5h:// URL")
+        })?;
+        let local = is_loopback(&url) && proxy.as_ref().is_none_or(|(proxy, _)| is_loopback(proxy));
+        let tls = Tls::read(section, url.scheme() == "https", local)?;
+        Ok(Self { url, gzip, headers, token, username, password, proxy, tls })
+    }
+
+    pub fn open(&self) -> Result<Session, Trouble> {
+        // Keep-alive probes would wake a phone's radio for nothing.
+        let builder = Client::builder()
+            .use_preconfigured_tls(self.tls.client_config()?)
+            .redirect(Policy::none())
+            .tcp_keepalive(None);
+        let builder = match &self.proxy {
+            Some((_, proxy)) => builder.proxy(proxy.clone()),
+            None if is_loopback(&self.url) => builder.no_proxy(),
+            None => builder,
+        };
+        let unusable = |error: reqwest::Error| {
+            Trouble::new(
+                State::Failed,
+                error.without_url().to_string(),
+                "check the sink's settings",
+            )
+        };
+        let client = builder.build().map_err(unusable)?;
+
+        let token = self.token.as_ref().map(Secret::reveal).transpose()?;
+        let password = self.password.as_ref().map(Secret::reveal).transpose()?;
+        let mut request = client.post(self.url.clone()).headers(self.headers.clone());
+        if let Some(token) = &token {
+            request = request.bearer_auth(token);
+        }
+        if let Some(username) = &self.username {
+            request = request.basic_auth(username, password.as_ref());
+        }
+        let request = request.build().map_err(|error| match &self.token {
+            Some(token) => token.trouble("holds characters that a header cannot"),
+            None => unusable(error),
+        })?;
+        let mut headers = request.headers().clone();
+
+        let header_words =
+            headers.iter().filter(|(name, _)| ![CONTENT_TYPE, CONTENT_ENCODING].contains(name));
+        let header_words =
+            header_words.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
+        let long_in_url = self
+            .url
+            .as_str()
+            .split(['/', '?', '&', '=', '@', ':'])
+            .filter(|part| part.len() >= 12 && Some(*part) != self.url.host_str());
+        let in_query = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        let secrets = header_words
+            .chain(long_in_url)
+            .chain(self.url.password())
+            .map(String::from)
+            .chain(in_query)
+            .chain(token)
+            .chain(password);
+        let secrets = secrets.filter(|secret| secret.len() >= 4).collect();
+        // A user in the URL gets its header with each request.
+        if self.token.is_none()
+            && self.username.is_none()
+            && !self.headers.contains_key(AUTHORIZATION)
+        {
+            headers.remove(AUTHORIZATION);
+        }
+        Ok(Session { client, headers, secrets })
+    }
+}

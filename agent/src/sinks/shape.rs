@@ -1,0 +1,83 @@
+//! A sink's own names for keys, and its constant tags.
+
+use umfeld_model::{Fields, Record, Text, input::Scalar};
+
+use crate::config::{Result, Section};
+
+#[derive(Default)]
+pub struct Shape {
+    /// Those for one sensor come first, and so win.
+    renames: Vec<Rename>,
+    tags: Fields,
+}
+
+struct Rename {
+    sensor: Option<Text>,
+    from: Text,
+    to: Text,
+}
+
+impl Shape {
+    pub fn read(sink: &Section) -> Result<Self> {
+        let mut shape = Self::default();
+        if let Some(table) = sink.section("rename")? {
+            shape.read_renames(&table, None)?;
+        }
+        shape.renames.sort_by_key(|rename| rename.sensor.is_none());
+        if let Some(table) = sink.section("tags")? {
+            for key in table.keys() {
+                shape.tags.extend(
+                    table.get(key)?.and_then(|Scalar(value)| value).map(|value| (key, value)),
+                );
+            }
+        }
+        Ok(shape)
+    }
+
+    /// TOML reads `cpu.cores = ..` as a table and `"cpu.cores" = ..` as a key. Both mean the same here.
+    fn read_renames(&mut self, table: &Section, sensor: Option<&str>) -> Result<()> {
+        for key in table.keys() {
+            if sensor.is_none() && table.is_table(key) {
+                table.section(key)?.map(|own| self.read_renames(&own, Some(key))).transpose()?;
+                continue;
+            }
+            let (sensor, from) = match key.split_once('.') {
+                Some((named, from)) if sensor.is_none() => (Some(named), from),
+                _ => (sensor, key),
+            };
+            let to = table
+                .text(key)?
+                .filter(|to| !to.is_empty())
+                .ok_or_else(|| table.error(key, "the new name is empty"))?;
+            self.renames.push(Rename {
+                sensor: sensor.map(Text::from),
+                from: from.into(),
+                to: to.into(),
+            });
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, record: &mut Record) {
+        if !self.renames.is_empty() {
+            let applies = |rename: &&Rename| {
+                rename.sensor.as_ref().is_none_or(|sensor| *sensor == record.sensor)
+            };
+            let new_name = |key: &str| {
+                self.renames
+                    .iter()
+                    .filter(applies)
+                    .find(|rename| rename.from == key)
+                    .map(|rename| &rename.to)
+            };
+            for fields in record.nodes.iter_mut().flatten().chain([&mut record.values]) {
+                fields.rename(new_name);
+            }
+        }
+        for (key, value) in self.tags.iter() {
+            if record.values.get(key).is_none() {
+                record.values.push(key.clone(), value.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Copies of entries that a lane's reader has refused, in a file for each lane.
+//!
+//! The lane's state says how much of the file counts. So an entry moves from the queue to the
+//! quarantine in the same write that moves the cursor.
+
+use std::io;
+
+use crate::{
+    Batch, Entry, FORMAT, Journal, LaneId, Loss, Taken,
+    batch::{Entries, put_bytes, take_bytes},
+    frame::{self, Frames, Kind},
+};
+
+/// How many bytes of copies go back into one frame.
+const REQUEUE_BYTES: usize = 1 << 10;
+
+fn name(id: LaneId) -> String {
+    format!("quarantine-{:08x}.{FORMAT}", id.0)
+}
+
+impl Journal {
+    pub(crate) fn quarantine_size(&self) -> u64 {
+        self.lanes().map(|lane| lane.quarantine_len).sum()
+    }
+
+    /// Moves the entry at the head of a lane to its quarantine, if that is still the one `taken`.
+    pub fn quarantine(&mut self, taken: Taken, reason: &str) -> io::Result<()> {
+        let id = taken.lane;
+        let mut payload = Vec::new();
+        put_bytes(&mut payload, reason.as_bytes());
+        let head = self.read(id, |_, entry| {
+            let mut copy = Batch::new(entry.preface);
+            copy.push([], entry.time, entry.source, entry.payload);
+            copy.write(&[], &mut payload);
+            false
+        })?;
+        let Some(head) = head.filter(|head| head.first == taken.first) else { return Ok(()) };
+        if self.quarantine_size() + payload.len() as u64 > self.max_size / 4 {
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                "the quarantine has filled a quarter of the outbox",
+            ));
+        }
+
+        let (offset, mut bytes) = (self.lane(id).quarantine_len, Vec::new());
+        frame::write(&mut bytes, id.0.into(), offset, Kind::Quarantined, &payload);
+        let file = self.disk.create(&name(id))?;
+        file.write_at(&bytes, offset)?;
+        file.sync()?;
+        if offset == 0 {
+            self.disk.sync()?;
+        }
+        let moved = self.pass(head);
+        let lane = self.state.lane_mut(id);
+        lane.quarantined += moved;
+        lane.quarantine_len += bytes.len() as u64;
+        self.state.save();
+        Ok(())
+    }
+
+    /// Shows what is in quarantine, with the reason, from the byte `from` on and until `show`
+    /// returns false. Gives the byte to go on from, or `None` at the end.
+    pub fn quarantined(
+        &self,
+        id: LaneId,
+        from: u64,
+        mut show: impl FnMut(&Entry, &str) -> bool,
+    ) -> io::Result<Option<u64>> {
+        let end = self.lane(id).quarantine_len;
+        if from >= end {
+            return Ok(None);
+        }
+        let file = self.disk.create(&name(id))?;
+        let mut frames = Frames::new(&*file, id.0.into(), from..end);
+        while let Some(frame) = frames.next()? {
+            let mut rest = frame.payload;
+            if let Some(reason) = take_bytes(&mut rest)
+                && let Some(entry) = Entries::new(rest).and_then(|mut entries| entries.next())
+                && !show(&entry, &String::from_utf8_lossy(reason))
+            {
+                return Ok(Some(frame.place.end));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Queues what is in quarantine again, and says how many entries that is.
+    pub fn requeue(&mut self, id: LaneId) -> io::Result<u64> {
+        let (mut from, mut copied) = (Some(0), 0);
+        while let Some(at) = from {
+            let (mut batches, mut bytes) = (Vec::<(Vec<u8>, Batch)>::new(), 0);
+            from = self.quarantined(id, at, |entry, _| {
+                if batches.last().is_none_or(|(preface, _)| preface != entry.preface) {
+                    batches.push((entry.preface.into(), Batch::new(entry.preface)));
+                }
+                batches.last_mut().expect("just pushed").1.push(
+                    [id],
+                    entry.time,
+                    entry.source,
+                    entry.payload,
+                );
+                (copied, bytes) = (copied + 1, bytes + entry.payload.len());
+                bytes < REQUEUE_BYTES
+            })?;
+            batches.iter().try_for_each(|(_, batch)| self.append(batch))?;
+        }
+        self.sync()?;
+        let damaged = self.empty_quarantine(id, copied)?;
+        self.losses.extend((damaged > 0).then_some(Loss::Damage { lane: id, entries: damaged }));
+        Ok(copied)
+    }
+
+    /// Counts what is in quarantine as dropped, and says how many entries that is.
+    pub fn discard(&mut self, id: LaneId) -> io::Result<u64> {
+        self.empty_quarantine(id, 0)
+    }
+
+    /// Those that were not `requeued` are dropped: it says how many.
+    fn empty_quarantine(&mut self, id: LaneId, requeued: u64) -> io::Result<u64> {
+        let dropped = self.state.commit_change(|state| {
+            let lane = state.lane_mut(id);
+            let requeued = requeued.min(lane.quarantined);
+            let dropped = lane.quarantined - requeued;
+            lane.requeued += requeued;
+            lane.dropped += dropped;
+            (lane.quarantined, lane.quarantine_len) = (0, 0);
+            dropped
+        })?;
+        // If the file stays, none of it counts.
+        _ = self.disk.remove(&name(id));
+        Ok(dropped)
+    }
+}

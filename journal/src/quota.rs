@@ -1,0 +1,151 @@
+//! Keeps the journal within its size: delivered segments go first, and then the oldest.
+
+use std::{collections::BTreeMap, io, ops::Range};
+
+use crate::{Journal, LaneId, Loss, segment::Segment};
+
+/// Room for a frame's head and a segment's summary.
+const OVERHEAD: u64 = 1 << 10;
+
+/// The segments that a lane still needs.
+#[derive(Debug, Default)]
+pub struct Backlog {
+    pub bytes: u64,
+    pub holders: BTreeMap<String, Holder>,
+}
+
+/// A source's part in the backlog.
+#[derive(Clone, Copy, Debug)]
+pub struct Holder {
+    pub bytes: u64,
+    pub newest: i64,
+}
+
+pub(crate) fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+impl Journal {
+    /// Takes effect at the next append.
+    pub fn set_max_size(&mut self, max_size: u64) {
+        self.max_size = max_size;
+    }
+
+    /// Bytes in segments and quarantines.
+    pub fn size(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.len).sum::<u64>() + self.quarantine_size()
+    }
+
+    /// A segment is what the quota takes at once, and what opening reads through at most.
+    pub fn segment_size(&self) -> u64 {
+        (self.max_size / 32).clamp(1 << 10, 4 << 20)
+    }
+
+    /// The size of [`backlog`](Self::backlog).
+    pub fn backlog_bytes(&self) -> u64 {
+        self.needed().map(|segment| segment.len).sum()
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        let mut backlog = Backlog { bytes: self.backlog_bytes(), ..Backlog::default() };
+        for (source, bytes, newest) in self.needed().flat_map(|segment| &segment.summary.sources.0)
+        {
+            let holder = backlog
+                .holders
+                .entry(source.to_string())
+                .or_insert(Holder { bytes: 0, newest: *newest });
+            *holder = Holder { bytes: holder.bytes + bytes, newest: holder.newest.max(*newest) };
+        }
+        backlog
+    }
+
+    /// The bytes in the last few segments, and the times that they span.
+    pub fn recent_growth(&self) -> Option<(u64, Range<i64>)> {
+        let recent = self
+            .segments
+            .iter()
+            .rev()
+            .take(4)
+            .filter_map(|segment| Some((segment.len, segment.summary.times?)));
+        let (bytes, (from, until)) =
+            recent.reduce(|(a, x), (b, y)| (a + b, (x.0.min(y.0), x.1.max(y.1))))?;
+        Some((bytes, from..until))
+    }
+
+    fn needed(&self) -> impl Iterator<Item = &Segment> {
+        self.segments.iter().filter(|segment| self.is_needed(segment))
+    }
+
+    fn is_needed(&self, segment: &Segment) -> bool {
+        let overlaps = |id, queued: Range<u64>| {
+            segment
+                .summary
+                .numbers(id)
+                .is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
+        };
+        self.lanes().any(|lane| {
+            let replay = lane.replay.as_ref().filter(|replay| replay.left > 0);
+            overlaps(lane.id, lane.cursor..lane.end)
+                || replay
+                    .is_some_and(|replay| overlaps(LaneId::ALL, replay.next.number..replay.end))
+        })
+    }
+
+    pub(crate) fn make_room(&mut self, bytes: u64) -> io::Result<()> {
+        if self.quarantine_size() + bytes + OVERHEAD > self.max_size {
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                "it is larger than the outbox",
+            ));
+        }
+        while self.size() + bytes + OVERHEAD > self.max_size {
+            if !self.remove_delivered()? {
+                self.evict_oldest()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the oldest segment that no lane needs, if there is one.
+    pub(crate) fn remove_delivered(&mut self) -> io::Result<bool> {
+        let delivered =
+            self.segments.iter().position(|segment| segment.len > 0 && !self.is_needed(segment));
+        delivered.map(|at| self.remove(at)).transpose().map(|removed| removed.is_some())
+    }
+
+    fn evict_oldest(&mut self) -> io::Result<()> {
+        let summary = &self.segments[0].summary;
+        let (lanes, (from, until)) = (summary.lanes.clone(), summary.times.unwrap_or_default());
+        let end_of = |id| lanes.iter().find(|lane| lane.0 == id).map_or(0, |lane| lane.1.end);
+        for id in self.lanes().map(|lane| lane.id).collect::<Vec<_>>() {
+            let replayed = self.skip_replay(id, end_of(LaneId::ALL));
+            let lane = self.state.lane_mut(id);
+            let own = end_of(id).saturating_sub(lane.cursor);
+            lane.cursor += own;
+            lane.dropped += own + replayed;
+            self.losses.extend((own + replayed > 0).then_some(Loss::Quota {
+                lane: id,
+                entries: own + replayed,
+                from,
+                until,
+            }));
+        }
+        self.remove(0)
+    }
+
+    fn remove(&mut self, at: usize) -> io::Result<()> {
+        // A copy-on-write disk that is full refuses even this. Going on then risks no entry, only
+        // that a crash counts delivered ones as dropped.
+        self.state
+            .commit()
+            .or_else(|error| if is_disk_full(&error) { Ok(()) } else { Err(error) })?;
+        match self.disk.remove(&Segment::name(self.segments[at].number)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => self.segments.remove(at),
+        };
+        if at == self.segments.len() {
+            self.tail = None;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! Reading a lane, and moving its cursor.
+
+use std::{io, ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Entry, File, Journal, LaneId, Loss,
+    batch::Entries,
+    frame::{Frames, Kind},
+    segment::Segment,
+};
+
+/// How many of a lane's last entries [`Journal::newest`] shows.
+const NEWEST: u64 = 256;
+
+/// An entry's place in a lane's queue. A replay comes before the lane's own entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ticket {
+    Replayed(u64),
+    Own(u64),
+}
+
+/// Where to go on reading: at an entry's number, which lies at or after a frame.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub(crate) number: u64,
+    segment: u64,
+    offset: u64,
+}
+
+impl Bookmark {
+    pub fn has_reached(&self, end: u64) -> bool {
+        self.number >= end
+    }
+
+    /// The same frame is a good start for any later number.
+    pub(crate) fn moved_to(self, number: u64) -> Self {
+        if number >= self.number {
+            Self { number, ..self }
+        } else {
+            Self { number, ..Self::default() }
+        }
+    }
+}
+
+/// Entries that were read from the head of a lane, and are not yet settled.
+#[derive(Clone, Copy, Debug)]
+pub struct Taken {
+    pub(crate) lane: LaneId,
+    pub first: Ticket,
+    pub count: u64,
+    pub(crate) after: Bookmark,
+}
+
+impl Journal {
+    /// Shows `take` the entries at the head of a lane, until it returns false. The entry that it
+    /// then holds is the last one taken. `None` if nothing is queued.
+    pub fn read(
+        &mut self,
+        id: LaneId,
+        mut take: impl FnMut(Ticket, &Entry) -> bool,
+    ) -> io::Result<Option<Taken>> {
+        if let Some(taken) = self.read_replay(id, &mut take)? {
+            return Ok(Some(taken));
+        }
+        let lane = self.lane(id);
+        let (cursor, end, mut after) = (lane.cursor, lane.end, lane.bookmark.moved_to(lane.cursor));
+        let mut run: Option<Range<u64>> = None;
+        self.walk(id, &mut after, end, |number, entry, _| {
+            let run = run.get_or_insert(number..number);
+            // What is taken has no gap. The next read starts at this one, and counts it.
+            if number != run.end {
+                return false;
+            }
+            run.end += 1;
+            take(Ticket::Own(number), entry)
+        })?;
+
+        let missing = run.as_ref().map_or(end, |run| run.start) - cursor;
+        if missing > 0 {
+            let lane = self.state.lane_mut(id);
+            lane.cursor += missing;
+            lane.dropped += missing;
+            self.losses.push(Loss::Damage { lane: id, entries: missing });
+        }
+        Ok(run.map(|run| {
+            // No entry of the lane lies between the two numbers, so the frame holds for both.
+            let after = Bookmark { number: run.end, ..after };
+            Taken { lane: id, first: Ticket::Own(run.start), count: run.end - run.start, after }
+        }))
+    }
+
+    /// Moves the cursor past entries that have been delivered.
+    pub fn settle(&mut self, taken: Taken) {
+        let settled = self.pass(taken);
+        self.state.lane_mut(taken.lane).delivered += settled;
+        self.state.save();
+    }
+
+    /// Moves the cursor, and says past how many. The quota may have counted some in the meantime.
+    pub(crate) fn pass(&mut self, taken: Taken) -> u64 {
+        let lane = self.state.lane_mut(taken.lane);
+        match taken.first {
+            Ticket::Own(_) => {
+                let passed = taken.after.number.saturating_sub(lane.cursor);
+                lane.cursor += passed;
+                lane.bookmark = taken.after;
+                passed
+            }
+            Ticket::Replayed(first) => {
+                lane.replay.as_mut().map_or(0, |replay| replay.pass(first, taken))
+            }
+        }
+    }
+
+    /// Shows the last entries in a lane's queue, oldest first.
+    pub fn newest(&self, id: LaneId, mut show: impl FnMut(Ticket, &Entry)) -> io::Result<()> {
+        let lane = self.lane(id);
+        if let Some(replay) = &lane.replay {
+            let mut from =
+                replay.next.moved_to(replay.next.number.max(replay.end.saturating_sub(NEWEST)));
+            self.walk_replay(id, replay, &mut from, replay.end, |number, entry| {
+                show(Ticket::Replayed(number), entry);
+                true
+            })?;
+        }
+        let mut from = lane.bookmark.moved_to(lane.cursor.max(lane.end.saturating_sub(NEWEST)));
+        self.walk(id, &mut from, lane.end, |number, entry, _| {
+            show(Ticket::Own(number), entry);
+            true
+        })?;
+        Ok(())
+    }
+
+    /// The numbers in [`LaneId::ALL`] from the oldest entry stored to the newest.
+    pub fn stored(&self) -> Range<u64> {
+        let end = self.lane(LaneId::ALL).end;
+        self.segments
+            .iter()
+            .find_map(|segment| segment.summary.numbers(LaneId::ALL))
+            .map_or(end, |first| first.start)..end
+    }
+
+    /// Shows every stored entry from `from` and before `end`, until `show` returns false. Moves
+    /// `from` on, and gives the number of damaged bytes passed.
+    pub fn browse(
+        &self,
+        from: &mut Bookmark,
+        end: u64,
+        mut show: impl FnMut(&Entry) -> bool,
+    ) -> io::Result<u64> {
+        self.walk(LaneId::ALL, from, end, |_, entry, _| show(entry))
+    }
+
+    /// The one loop over the log: [`browse`](Self::browse), for any lane.
+    pub(crate) fn walk(
+        &self,
+        id: LaneId,
+        from: &mut Bookmark,
+        end: u64,
+        mut visit: impl FnMut(u64, &Entry, &Entries) -> bool,
+    ) -> io::Result<u64> {
+        let mut damaged = 0;
+        for segment in self
+            .segments
+            .range(self.segments.partition_point(|segment| segment.number < from.segment)..)
+        {
+            let wanted =
+                |numbers: &Range<u64>| numbers.end.min(end) > numbers.start.max(from.number);
+            if !segment.summary.numbers(id).is_some_and(wanted) {
+                continue;
+            }
+            let Some(file) = self.file_of(segment)? else { continue };
+            let start = if segment.number == from.segment { from.offset } else { 0 };
+            let mut frames = Frames::new(&*file, segment.number, start..segment.len);
+            while let Some(frame) = frames.next()? {
+                let Some(mut entries) =
+                    Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries))
+                else {
+                    continue;
+                };
+                while let Some(entry) = entries.next() {
+                    let Some(number) =
+                        entries.number_in(id).filter(|number| (from.number..end).contains(number))
+                    else {
+                        continue;
+                    };
+                    *from = Bookmark {
+                        number: number + 1,
+                        segment: segment.number,
+                        offset: frame.place.start,
+                    };
+                    if !visit(number, &entry, &entries) || number + 1 == end {
+                        return Ok(damaged + frames.skipped);
+                    }
+                }
+            }
+            damaged += frames.skipped;
+        }
+        from.number = from.number.max(end);
+        Ok(damaged)
+    }
+
+    /// `None` if someone has deleted it, which is damage like any other.
+    fn file_of(&self, segment: &Segment) -> io::Result<Option<Arc<dyn File>>> {
+        if let Some(tail) = self.tail.as_ref().filter(|_| segment.number + 1 == self.next_segment) {
+            return Ok(Some(tail.file()));
+        }
+        match self.disk.open(&Segment::name(segment.number)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => file.map(Some),
+        }
+    }
+}

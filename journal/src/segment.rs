@@ -1,0 +1,129 @@
+//! One file of the log, and the summary of it that is kept in memory.
+
+use std::{io, ops::Range};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Batch, FORMAT, File, LaneId,
+    batch::Entries,
+    frame::{Frames, Kind},
+};
+
+/// How far from its end a segment's summary is looked for, first briefly and then in full.
+const SUMMARY_WITHIN: [u64; 2] = [1 << 10, 16 << 10];
+/// Sources beyond these in one segment go uncounted, so that a summary stays small.
+const MAX_SOURCES: usize = 64;
+
+pub(crate) struct Segment {
+    pub number: u64,
+    pub len: u64,
+    pub summary: Summary,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    /// The numbers that each lane's entries have here.
+    pub lanes: Vec<(LaneId, Range<u64>)>,
+    pub times: Option<(i64, i64)>,
+    pub sources: Sources,
+}
+
+/// Each source with its bytes and the time of its newest entry.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sources(pub Vec<(Box<str>, u64, i64)>);
+
+impl Sources {
+    pub fn add(&mut self, source: &str, bytes: u64, time: i64) {
+        match self.0.iter().position(|known| &*known.0 == source) {
+            Some(at) => {
+                self.0[at].1 += bytes;
+                self.0[at].2 = self.0[at].2.max(time);
+            }
+            None if self.0.len() < MAX_SOURCES => self.0.push((source.into(), bytes, time)),
+            None => {}
+        }
+    }
+}
+
+impl Summary {
+    pub fn numbers(&self, id: LaneId) -> Option<&Range<u64>> {
+        self.lanes.iter().find(|lane| lane.0 == id).map(|lane| &lane.1)
+    }
+
+    pub fn add(&mut self, batch: &Batch, firsts: &[u64]) {
+        for ((id, entries), &first) in batch.lanes().zip(firsts) {
+            self.add_numbers(id, first..first + entries);
+        }
+        for (source, bytes, time) in &batch.sources.0 {
+            self.sources.add(source, *bytes, *time);
+        }
+        batch.times.into_iter().flat_map(<[i64; 2]>::from).for_each(|time| self.add_time(time));
+    }
+
+    fn add_frame(&mut self, mut entries: Entries) {
+        let firsts = entries.lanes.clone();
+        let mut left = entries.bytes_left();
+        while let Some(entry) = entries.next() {
+            self.sources.add(entry.source, (left - entries.bytes_left()) as u64, entry.time);
+            self.add_time(entry.time);
+            left = entries.bytes_left();
+        }
+        for ((id, first), (_, end)) in firsts.into_iter().zip(entries.lanes) {
+            self.add_numbers(id, first..end);
+        }
+    }
+
+    fn add_numbers(&mut self, id: LaneId, numbers: Range<u64>) {
+        match self.lanes.iter_mut().find(|lane| lane.0 == id) {
+            Some((_, known)) => known.end = known.end.max(numbers.end),
+            None => self.lanes.push((id, numbers)),
+        }
+    }
+
+    fn add_time(&mut self, time: i64) {
+        self.times = Some(
+            self.times.map_or((time, time), |(from, until)| (from.min(time), until.max(time))),
+        );
+    }
+}
+
+impl Segment {
+    pub fn name(number: u64) -> String {
+        format!("{number:010}.log.{FORMAT}")
+    }
+
+    pub fn number_in(name: &str) -> Option<u64> {
+        let number = name.split('.').next()?.parse::<u32>().ok()?.into();
+        (name == Self::name(number)).then_some(number)
+    }
+
+    pub fn empty(number: u64) -> Self {
+        Self { number, len: 0, summary: Summary::default() }
+    }
+
+    /// Also gives the end of the last sound frame, unless the segment is sealed.
+    pub fn inspect(number: u64, file: &dyn File) -> io::Result<(Self, Option<u64>)> {
+        let len = file.size()?;
+        for within in SUMMARY_WITHIN {
+            let mut frames = Frames::new(file, number, len.saturating_sub(within)..len);
+            while let Some(frame) = frames.next()? {
+                if frame.is(Kind::Summary)
+                    && frame.place.end == len
+                    && let Ok(summary) = serde_json::from_slice(frame.payload)
+                {
+                    return Ok((Self { number, len, summary }, None));
+                }
+            }
+        }
+        let (mut summary, mut end) = (Summary::default(), 0);
+        let mut frames = Frames::new(file, number, 0..len);
+        while let Some(frame) = frames.next()? {
+            end = frame.place.end;
+            if let Some(entries) = Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries)) {
+                summary.add_frame(entries);
+            }
+        }
+        Ok((Self { number, len, summary }, Some(end)))
+    }
+}
