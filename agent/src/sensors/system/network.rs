@@ -1,6 +1,6 @@
-//! Traffic counters, from `/proc/net/dev`.
+//! Traffic counters, from `/proc/net/dev`, and the joined access point.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem, path::Path};
 
 use async_trait::async_trait;
 use umfeld_model::{Fields, Text};
@@ -8,12 +8,13 @@ use umfeld_model::{Fields, Text};
 use super::proc_file::{ProcFile, lines, number, words};
 use crate::{
     config::Setting,
-    sensors::{Context, Key, Kind, Reading, Sensor, State, Trouble},
+    sensors::{Context, Key, Kind, Reading, Sensor, State, Trouble, wifi::Joined},
 };
 
 pub const KIND: Kind = Kind {
     about: "Traffic, summed over interfaces. The counters start at the kernel's, and never go backwards while \
-            the agent runs, even when an interface is reset or removed.",
+            the agent runs, even when an interface is reset or removed. The `ap_` keys are there while \
+            one of the interfaces has joined a Wi-Fi network, and are renewed at most every 3 s.",
     settings: &[Setting {
         name: "interfaces",
         default: "the hardware ones, or else all but `lo`",
@@ -28,10 +29,16 @@ pub const KIND: Kind = Kind {
         Key("tx_packets", "Sent"),
         Key("tx_errors", "Could not be sent"),
         Key("tx_dropped", "Dropped before sending"),
+        Key("ap_mac", "The joined access point's BSSID"),
+        Key("ap_ssid", "Its network's name"),
+        Key("ap_ssid_hex", "The name's bytes, only if they are not UTF-8"),
+        Key("ap_rssi_dbm", "Its signal strength"),
+        Key("ap_freq_mhz", "The centre of its primary channel"),
     ],
     ..Kind::new("network", |section| {
         let traffic = Traffic { chosen: section.get("interfaces")?, ..Traffic::default() };
-        Ok(Box::new(Network { file: ProcFile::new("proc/net/dev"), traffic }))
+        let file = ProcFile::new("proc/net/dev");
+        Ok(Box::new(Network { file, traffic, joined: Joined::default(), first: true }))
     })
 };
 
@@ -41,25 +48,62 @@ type Counters = [u64; 8];
 struct Network {
     file: ProcFile,
     traffic: Traffic,
+    joined: Joined,
+    first: bool,
 }
 
 #[async_trait(?Send)]
 impl Sensor for Network {
     async fn read(&mut self, cx: &Context) -> Result<Reading, Trouble> {
-        let is_hardware =
-            |name: &str| cx.root.join("sys/class/net").join(name).join("device").exists();
-        self.file.read(cx, |text| self.traffic.update(text, is_hardware))?;
+        self.file.read(cx, |text| self.traffic.update(text, |name| Link::of(name, &cx.root)))?;
         if let Some(chosen) = &self.traffic.chosen
             && !chosen.iter().any(|name| self.traffic.interfaces.contains_key(name))
         {
             let reason = format!("no interface is named {}", chosen.join(" or "));
             return Err(Trouble::new(State::Absent, reason, "compare `interfaces` with `ip link`"));
         }
-        let mut values = Fields::with_capacity(KIND.keys.len());
+        let mut values = Fields::with_capacity(self.traffic.totals.len());
         for (Key(key, _), total) in KIND.keys.iter().zip(self.traffic.totals) {
             values.add(key, total);
         }
-        Ok(Reading::of(values))
+        let mut time = None;
+        let first = mem::take(&mut self.first);
+        if self.traffic.any_wireless {
+            if first {
+                time = Some(cx.clock.wall());
+                self.joined.prepare_first(self.traffic.wireless(), cx).await;
+            }
+            self.joined.add_to(&mut values, cx.clock.now());
+        }
+        Ok(Reading { time, ..Reading::of(values) })
+    }
+
+    async fn listen(&mut self, cx: &Context) -> Result<(), Trouble> {
+        if self.traffic.any_wireless {
+            self.joined.prepare_next(self.traffic.wireless(), cx).await;
+        }
+        std::future::pending().await
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Link {
+    Virtual,
+    Hardware,
+    /// Hardware that this machine's kernel can be asked about.
+    Wireless,
+}
+
+impl Link {
+    fn of(name: &str, root: &Path) -> Self {
+        let has = |entry| root.join("sys/class/net").join(name).join(entry).exists();
+        if !has("device") {
+            Self::Virtual
+        } else if root == Path::new("/") && has("phy80211") {
+            Self::Wireless
+        } else {
+            Self::Hardware
+        }
     }
 }
 
@@ -68,31 +112,35 @@ struct Traffic {
     chosen: Option<Vec<Text>>,
     interfaces: HashMap<Text, Interface>,
     totals: Counters,
+    /// Among those that are counted.
+    any_wireless: bool,
 }
 
 struct Interface {
-    hardware: bool,
+    link: Link,
     before: Counters,
     /// `None` until it is seen in the present reading.
     now: Option<Counters>,
 }
 
 impl Traffic {
-    fn update(&mut self, text: &[u8], is_hardware: impl Fn(&str) -> bool) -> Option<()> {
+    fn update(&mut self, text: &[u8], link: impl Fn(&str) -> Link) -> Option<()> {
         let first = self.interfaces.is_empty();
         for line in lines(text).skip(2).filter(|line| !line.is_empty()) {
             let (name, now) = parse(line)?;
             // A new name may be a renamed interface, whose past traffic has been counted.
             let before = if first { Counters::default() } else { now };
-            let new = || Interface { hardware: is_hardware(&name), before, now: None };
+            let new = || Interface { link: link(&name), before, now: None };
             self.interfaces.entry(name.clone()).or_insert_with(new).now = Some(now);
         }
-        let any_hardware =
-            self.interfaces.values().any(|interface| interface.hardware && interface.now.is_some());
+        let is_hardware = |interface: &Interface| interface.link != Link::Virtual;
+        let any_hardware = self.interfaces.values().any(|it| is_hardware(it) && it.now.is_some());
+        self.any_wireless = false;
         self.interfaces.retain(|name, interface| {
             let Some(now) = interface.now.take() else { return false };
-            let usual = if any_hardware { interface.hardware } else { name != "lo" };
+            let usual = if any_hardware { is_hardware(interface) } else { name != "lo" };
             if self.chosen.as_ref().map_or(usual, |chosen| chosen.contains(name)) {
+                self.any_wireless |= interface.link == Link::Wireless;
                 for ((total, now), before) in self.totals.iter_mut().zip(now).zip(interface.before)
                 {
                     // A counter that is lower than before has started again from zero.
@@ -103,6 +151,12 @@ impl Traffic {
             true
         });
         Some(())
+    }
+
+    fn wireless(&self) -> impl Iterator<Item = &Text> {
+        let is_chosen = |name| self.chosen.as_ref().is_none_or(|chosen| chosen.contains(name));
+        let wireless = self.interfaces.iter().filter(|(_, it)| it.link == Link::Wireless);
+        wireless.map(|(name, _)| name).filter(move |name| is_chosen(name))
     }
 }
 
@@ -126,7 +180,12 @@ mod tests {
     fn received(traffic: &mut Traffic, interfaces: &[(&str, u64)]) -> u64 {
         let line = |(name, bytes): &(&str, u64)| format!("{name:>6}:{bytes}{}\n", " 0".repeat(15));
         let text = format!("head\nhead\n{}", interfaces.iter().map(line).collect::<String>());
-        traffic.update(text.as_bytes(), |name| name.starts_with('e')).unwrap();
+        let link = |name: &str| match &name[..1] {
+            "e" => Link::Hardware,
+            "w" => Link::Wireless,
+            _ => Link::Virtual,
+        };
+        traffic.update(text.as_bytes(), link).unwrap();
         traffic.totals[0]
     }
 
@@ -143,6 +202,21 @@ mod tests {
     #[test]
     fn a_container_counts_its_virtual_interfaces() {
         assert_eq!(received(&mut Traffic::default(), &[("lo", 7), ("veth0", 100)]), 100);
+    }
+
+    #[test]
+    fn only_a_counted_wireless_interface_of_this_machine_is_asked_about() {
+        let traffic = &mut Traffic::default();
+        for (name, wireless) in [("eth0", false), ("wlan0", true), ("eth0", false)] {
+            received(traffic, &[(name, 1)]);
+            assert_eq!(traffic.any_wireless, wireless);
+        }
+        let traffic = &mut Traffic { chosen: Some(vec!["eth0".into()]), ..Traffic::default() };
+        received(traffic, &[("eth0", 1), ("wlan0", 1)]);
+        assert!(!traffic.any_wireless);
+
+        let files = [("sys/class/net/wlan0/device", ""), ("sys/class/net/wlan0/phy80211", "")];
+        assert_eq!(Link::of("wlan0", super::super::root_with(&files).path()), Link::Hardware);
     }
 
     #[test]
