@@ -6,6 +6,7 @@ mod sandbox;
 
 use std::{
     env,
+    ops::Range,
     path::PathBuf,
     thread::sleep,
     time::{Duration, Instant},
@@ -41,4 +42,30 @@ pub fn public_data(name: &str) -> PathBuf {
         env::var_os("UMFELD_DATA").expect("UMFELD_DATA names the folder of public test data"),
     )
     .join(name)
+}
+
+/// Lines for `umfeld put`, each with its number as the value `n`.
+pub fn numbered(sensor: &str, numbers: Range<u64>) -> String {
+    numbers.map(|n| format!("{}\n", json!({"sensor": sensor, "values": {"n": n}}))).collect()
+}
+
+/// The numbers of such records, in their order.
+pub fn numbers(records: &[Json]) -> Vec<u64> {
+    records.iter().filter_map(|record| record["values"]["n"].as_u64()).collect()
+}
+
+pub fn of_sensor<'a>(records: &'a [Json], sensor: &str) -> Vec<&'a Json> {
+    records.iter().filter(|record| record["sensor"] == sensor).collect()
+}
+
+/// The states that `status` records give for a subject, in their order.
+pub fn states<'a>(records: &'a [Json], subject: &str) -> Vec<&'a str> {
+    let about = of_sensor(records, "status")
+        .into_iter()
+        .filter(|record| record["values"]["subject"] == subject);
+    about.map(|record| record["values"]["state"].as_str().unwrap()).collect()
+}
+
+pub fn millis(record: &Json) -> i64 {
+    record["time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_millisecond()
 }

@@ -178,7 +178,7 @@ fn serve(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()> {
             shared.behaviour.clone()
         };
         let Reply { stores, status, headers, body } = behaviour(&request);
-        if stores {
+        if stores && !request.body.is_empty() {
             let records = request.records();
             shared.lock().unwrap().records.extend(records);
         }

@@ -78,22 +78,24 @@ impl Sandbox {
 
     /// `umfeld` with these arguments, split at spaces, in the sandbox's folder.
     pub fn command(&self, arguments: &str) -> Command {
+        self.command_in("state", arguments)
+    }
+
+    /// The same, with another state folder.
+    pub fn command_in(&self, state_dir: &str, arguments: &str) -> Command {
         let mut command = Command::new(program());
         command
             .current_dir(self.folder.path())
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap());
-        command
-            .env("HOME", self.folder.path())
-            .args(arguments.split_whitespace())
-            .args(["--state-dir", "state"]);
+        command.env("HOME", self.folder.path()).args(["--state-dir", state_dir]);
         if self.path("umfeld.toml").exists() {
             command.args(["--config", "umfeld.toml"]);
         }
         if let Some(id) = self.user {
             command.uid(id).gid(id);
         }
-        command.stdin(Stdio::null());
+        command.args(arguments.split_whitespace()).stdin(Stdio::null());
         command
     }
 
@@ -126,6 +128,24 @@ impl Sandbox {
 
     pub fn status(&self) -> Json {
         self.run("status --json").records().remove(0)
+    }
+
+    /// A sink's delivered, queued, quarantined and dropped, which must add up to what it was offered.
+    #[track_caller]
+    pub fn ledger(&self, sink: &str) -> [u64; 4] {
+        let sink = self.status()["sinks"][sink].take();
+        let counts = ["delivered", "queued", "quarantined", "dropped"]
+            .map(|name| sink[name].as_u64().unwrap());
+        assert_eq!(sink["offered"], counts.iter().sum::<u64>(), "{sink}");
+        counts
+    }
+
+    /// Starts `umfeld run`, and waits until it answers.
+    pub fn start_agent(&self) -> Running {
+        let running = self.start("run");
+        running.await_message("the outbox in");
+        eventually("the agent to answer", || (self.status()["running"] == true).then_some(()));
+        running
     }
 }
 

@@ -38,8 +38,8 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut configured = config.unwrap_or_default().sensors;
     let mut sensor = match configured.iter().position(|sensor| sensor.name == args.sensor) {
         Some(at) => configured.swap_remove(at),
-        None if sensors::kind(&args.sensor).is_some_and(|kind| !kind.named) => {
-            config::sensor(&args.sensor, "")?
+        None if let Some(kind) = sensors::kind(&args.sensor).filter(|kind| !kind.named) => {
+            config::sensor(kind.name, kind.unasked.unwrap_or(""))?
         }
         None => {
             let built_in = sensors::KINDS.iter().filter(|kind| !kind.named).map(|kind| kind.name);

@@ -2,3 +2,4 @@
 
 mod ble;
 mod nmea;
+mod proc;

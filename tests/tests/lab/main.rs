@@ -1,5 +1,6 @@
 //! The agent against the real Linux stacks, in the radio lab.
 
 mod bluetooth;
+mod everything;
 mod gps;
 mod wifi;

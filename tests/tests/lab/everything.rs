@@ -1,0 +1,113 @@
+//! All sensors at once, from the real stacks to an HTTP endpoint.
+
+use umfeld_tests::{Json, Receiver, Sandbox, json, lab, millis, of_sensor};
+
+fn config(receiver: &Receiver) -> String {
+    let sensors = "[sensors.wifi]\nevery = \"10s\"\n[sensors.ble]\nevery = \"10s\"\n[sensors.gps]\n[sensors.battery]\n[sensors.light]\n";
+    sensors.to_owned() + &receiver.sink("2s")
+}
+
+fn column(record: &Json, key: &str) -> Vec<String> {
+    let mut column: Vec<_> = record["nodes"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|node| node[key].as_str())
+        .map(String::from)
+        .collect();
+    column.sort();
+    column
+}
+
+fn delivers_everything(sandbox: &Sandbox, receiver: &Receiver) {
+    let agent = sandbox.start("run");
+    let stamped = |record: &Json| {
+        record["values"]["lon"] == 11.5 && record["values"]["fix_age_s"].is_number()
+    };
+    let wifi = receiver.any("five access points, with a position", |record| {
+        record["sensor"] == "wifi" && column(record, "mac").len() == 5 && stamped(record)
+    });
+    assert_eq!(
+        column(&wifi, "mac"),
+        (1..=5).map(|n| format!("02:1a:b0:00:00:0{n}")).collect::<Vec<_>>()
+    );
+    let ble = receiver.any("three beacons, with a position", |record| {
+        record["sensor"] == "ble" && column(record, "mac").len() == 3 && stamped(record)
+    });
+    assert_eq!(column(&ble, "kind"), ["eddystone_uid", "eddystone_url", "ibeacon"]);
+
+    let values =
+        |sensor: &str| receiver.any(sensor, |record| record["sensor"] == sensor)["values"].take();
+    assert_eq!(
+        values("battery"),
+        json!({"level_pct": 73.0, "charging": false, "plugged": false, "power_w": 8.0, "voltage_v": 11.4})
+    );
+    assert_eq!(values("light"), json!({"illuminance_lux": 320.0}));
+    agent.stop();
+    sandbox.run("flush").ok();
+
+    let records = receiver.records();
+    let track = of_sensor(&records, "gps");
+    assert!(track.len() >= 3);
+    for fix in track {
+        let second: f64 = fix["values"]["fix_time"].as_str().unwrap()[17..19].parse().unwrap();
+        assert!(
+            (fix["values"]["lat"].as_f64().unwrap() - (48.1 + second * 1e-5)).abs() < 1e-7,
+            "{fix}"
+        );
+    }
+    assert_eq!(sandbox.ledger("cloud")[1..], [0, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs the radio lab"]
+fn as_root() {
+    lab::run(&[], || {
+        let receiver = Receiver::start();
+        delivers_everything(&Sandbox::new(&config(&receiver)), &receiver);
+    });
+}
+
+#[test]
+#[ignore = "needs the radio lab"]
+fn as_an_unprivileged_user_under_network_manager() {
+    lab::run(&[("MANAGER", "nm"), ("POLKIT", "allow")], || {
+        let receiver = Receiver::start();
+        delivers_everything(&Sandbox::new(&config(&receiver)).as_user(lab::USER), &receiver);
+    });
+}
+
+#[test]
+#[ignore = "needs the radio lab"]
+fn a_real_suspend_a_clock_step_and_a_core_that_leaves() {
+    lab::run(&[("PARTS", "")], || {
+        let receiver = Receiver::start();
+        let sandbox =
+            Sandbox::new(&format!("[sensors.cpu]\nevery = \"1s\"\n{}", receiver.sink("1s")));
+        let _agent = sandbox.start("run");
+        let cpu = |cores: u64| {
+            receiver.next("a reading", |record| {
+                record["sensor"] == "cpu" && record["values"]["cores"] == cores
+            })
+        };
+        cpu(2);
+
+        lab::sh("echo 0 >/sys/devices/system/cpu/cpu1/online");
+        cpu(1);
+        lab::sh("echo 1 >/sys/devices/system/cpu/cpu1/online");
+        cpu(2);
+
+        lab::sh("echo deep >/sys/power/mem_sleep; rtcwake --mode mem --seconds 8");
+        let slept = receiver.next_status("agent", "suspended")["duration_s"].as_f64().unwrap();
+        assert!((2.0..30.0).contains(&slept), "{slept}");
+        let after = [cpu(2), cpu(2), cpu(2), cpu(2)].map(|record| millis(&record));
+        assert!(after[3] - after[0] > 2000, "a burst: {after:?}");
+
+        lab::sh("date --set '-1 hour'");
+        let step = receiver.next("the step", |record| {
+            record["values"]["step_s"].as_f64().is_some_and(|step| step < -60.0)
+        });
+        assert!((step["values"]["step_s"].as_f64().unwrap() + 3600.0).abs() < 5.0, "{step}");
+        cpu(2);
+    });
+}
