@@ -6,4 +6,5 @@ mod docs;
 mod exec;
 mod gps;
 mod lifecycle;
+mod packed;
 mod sinks;

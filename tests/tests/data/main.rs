@@ -3,3 +3,4 @@
 mod ble;
 mod nmea;
 mod proc;
+mod walks;

@@ -1,0 +1,1 @@
+//! Real Wi-Fi walks in `packed`.
