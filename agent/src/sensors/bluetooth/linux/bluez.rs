@@ -7,16 +7,18 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use btleplug::{
     api::{Central, Manager as _},
-    platform::{Adapter, Manager},
+    platform::Adapter,
 };
 use dbus::{
     arg::{AppendAll, ReadAll, RefArg, Variant},
     nonblock::{Proxy, SyncConnection},
 };
 use dbus_tokio::connection::{IOResource, new_system_sync};
-use tokio::runtime::Handle;
 
-use super::trouble::{self, IN_PROGRESS};
+use super::{
+    session::Session,
+    trouble::{self, IN_PROGRESS},
+};
 use crate::sensors::Trouble;
 
 const ADAPTER: &str = "org.bluez.Adapter1";
@@ -27,20 +29,20 @@ pub enum Transport {
     Classic,
 }
 
-/// Dropping it closes both of its connections, and ends btleplug's task.
+/// Dropping it closes both of its connections.
 pub struct Bluez {
-    manager: Manager,
+    session: Session,
     /// Before `connection`, so that it lets go of the socket before that closes.
     driver: IOResource<SyncConnection>,
     connection: Arc<SyncConnection>,
 }
 
 impl Bluez {
-    /// Blocks until the bus has answered, in btleplug too.
+    /// Blocks until the bus has answered.
     pub fn connect() -> Result<Self, Trouble> {
         let (driver, connection) = new_system_sync().map_err(trouble::of_bus)?;
-        let manager = Handle::current().block_on(Manager::new()).map_err(trouble::of_btleplug)?;
-        Ok(Self { manager, driver, connection })
+        let session = Session::open().map_err(trouble::of_btleplug)?;
+        Ok(Self { session, driver, connection })
     }
 
     /// If none of the adapters is on, the trouble is that of the first.
@@ -58,7 +60,7 @@ impl Bluez {
     }
 
     pub async fn adapter(&self, name: &str) -> Result<Adapter, Trouble> {
-        for adapter in self.manager.adapters().await.map_err(trouble::of_btleplug)? {
+        for adapter in self.session.manager.adapters().await.map_err(trouble::of_btleplug)? {
             let info = adapter.adapter_info().await.map_err(trouble::of_btleplug)?;
             if info.split(' ').next() == Some(name) {
                 return Ok(adapter);

@@ -3,6 +3,7 @@
 mod adapters;
 mod bluez;
 mod listener;
+mod session;
 mod trouble;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc, time::Duration};
@@ -13,7 +14,7 @@ use listener::Listener;
 use tokio::sync::Mutex;
 
 use super::{LONGEST_WINDOW, Settings, Wanted, Window};
-use crate::sensors::{Context, Reading, Sensor, Trouble, Worker};
+use crate::sensors::{Context, Reading, Sensor, State, Trouble, Worker};
 
 /// How much longer than its window a scan may take.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -29,8 +30,29 @@ pub struct Scanner {
 #[async_trait(?Send)]
 impl Sensor for Scanner {
     async fn read(&mut self, cx: &Context) -> Result<Reading, Trouble> {
+        match self.take_reading(cx).await {
+            // BlueZ says only that the adapter went off. Name the switch, if that is what it was.
+            Err(off) if off.state == State::Blocked => {
+                adapters::usable(&cx.root, self.settings.adapter.as_deref()).and(Err(off))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn deadline(&self, _: &Context) -> Duration {
+        // The other sensor may have its turn first.
+        LONGEST_WINDOW + self.settings.window + 3 * PATIENCE
+    }
+}
+
+impl Scanner {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, connector: Worker::default(), bluez: None }
+    }
+
+    async fn take_reading(&mut self, cx: &Context) -> Result<Reading, Trouble> {
         let kept = self.bluez.take();
-        // Asking BlueZ on a machine without an adapter makes D-Bus try to start it, for 25 s.
+        // Asking BlueZ on a machine without an adapter makes D-Bus try to start it, and wait.
         let names = adapters::usable(&cx.root, self.settings.adapter.as_deref())?;
         let mut bluez = match kept {
             Some(bluez) => bluez,
@@ -45,25 +67,12 @@ impl Sensor for Scanner {
         Ok(reading)
     }
 
-    fn deadline(&self, _: &Context) -> Duration {
-        // The other sensor may have its turn first.
-        LONGEST_WINDOW + self.settings.window + 3 * PATIENCE
-    }
-}
-
-impl Scanner {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, connector: Worker::default(), bluez: None }
-    }
-
     async fn scan(&self, bluez: &mut Bluez, name: &str, cx: &Context) -> Result<Window, Trouble> {
         let Settings { wanted, window, .. } = self.settings;
         let transport = if wanted == Wanted::Classic { Transport::Classic } else { Transport::Le };
         let mut listener = Listener::new(bluez.adapter(name).await?, Window::new(wanted)).await?;
         bluez.start_discovery(name, transport).await?;
         if cx.clock.timeout(window, listener.until_powered_off()).await.is_some() {
-            // Name the switch, if that is what it was.
-            adapters::usable(&cx.root, Some(name))?;
             return Err(trouble::powered_off(name));
         }
         let heard = listener.finish().await;

@@ -32,8 +32,8 @@ pub fn of_call(adapter: &str, error: &dbus::Error) -> Trouble {
             State::Failed,
             format!("BlueZ is stuck: it answers InProgress to scans on {adapter}"),
             format!(
-                "run `bluetoothctl power off; bluetoothctl power on`; if that does not help, \
-                 {RESTART}, then replug the adapter or reboot. Restarting the agent does not help"
+                "if it lasts, run `bluetoothctl power off; bluetoothctl power on`; else {RESTART}; \
+                 else replug the adapter or reboot. Restarting the agent does not help"
             ),
         ),
         _ => failed(error),
