@@ -196,6 +196,11 @@ impl Running {
         }
     }
 
+    pub fn kill(self) -> Ran {
+        self.signal(Signal::SIGKILL);
+        self.wait()
+    }
+
     #[track_caller]
     pub fn stop(self) -> Ran {
         self.signal(Signal::SIGTERM);

@@ -136,8 +136,13 @@ impl Agent {
             "the time ran out",
             "flush again, or give a longer --timeout",
         ));
+        // Reading may find damage, and the notice of that should go out too.
+        let drain = async || {
+            sink.drain().await?;
+            if self.announce_losses() { sink.drain().await } else { Ok(()) }
+        };
         let attempts = async {
-            while let Err((failure, retry)) = sink.drain().await {
+            while let Err((failure, retry)) = drain().await {
                 trouble = Some(failure.trouble);
                 if failure.kind == FailureKind::SetUp {
                     return;

@@ -224,6 +224,15 @@ impl Agent {
         self.written.notify_waiters();
     }
 
+    /// Says whether a sink has found damage since the last write.
+    fn announce_losses(&self) -> bool {
+        let any = self.outbox.borrow().journal.has_losses();
+        if any {
+            self.write(false);
+        }
+        any
+    }
+
     /// Makes all durable.
     pub fn close(&self) -> Result<()> {
         self.write(true);

@@ -242,10 +242,7 @@ async fn deliver(agent: Rc<Agent>, sink: Rc<Sink>) {
             .drain()
             .await
             .map_or_else(|(_, retry)| retry, |()| clock.tick_after(began, sink.every));
-        // Reading may have found damage.
-        if agent.outbox.borrow().journal.has_losses() {
-            agent.write(false);
-        }
+        agent.announce_losses();
     }
 }
 

@@ -3,8 +3,11 @@
 mod commands;
 mod config;
 mod docs;
+mod endpoint_faults;
 mod exec;
 mod gps;
 mod lifecycle;
 mod packed;
 mod sinks;
+mod storage_faults;
+mod tls;

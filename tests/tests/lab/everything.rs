@@ -1,6 +1,6 @@
 //! All sensors at once, from the real stacks to an HTTP endpoint.
 
-use umfeld_tests::{Json, Receiver, Sandbox, json, lab, millis, of_sensor};
+use umfeld_tests::{Json, Receiver, Sandbox, json, lab, of_sensor};
 
 fn config(receiver: &Receiver) -> String {
     let sensors = "[sensors.wifi]\nevery = \"10s\"\n[sensors.ble]\nevery = \"10s\"\n[sensors.gps]\n[sensors.battery]\n[sensors.light]\n";
@@ -74,40 +74,5 @@ fn as_an_unprivileged_user_under_network_manager() {
     lab::run(&[("MANAGER", "nm"), ("POLKIT", "allow")], || {
         let receiver = Receiver::start();
         delivers_everything(&Sandbox::new(&config(&receiver)).as_user(lab::USER), &receiver);
-    });
-}
-
-#[test]
-#[ignore = "needs the radio lab"]
-fn a_real_suspend_a_clock_step_and_a_core_that_leaves() {
-    lab::run(&[("PARTS", "")], || {
-        let receiver = Receiver::start();
-        let sandbox =
-            Sandbox::new(&format!("[sensors.cpu]\nevery = \"1s\"\n{}", receiver.sink("1s")));
-        let _agent = sandbox.start("run");
-        let cpu = |cores: u64| {
-            receiver.next("a reading", |record| {
-                record["sensor"] == "cpu" && record["values"]["cores"] == cores
-            })
-        };
-        cpu(2);
-
-        lab::sh("echo 0 >/sys/devices/system/cpu/cpu1/online");
-        cpu(1);
-        lab::sh("echo 1 >/sys/devices/system/cpu/cpu1/online");
-        cpu(2);
-
-        lab::sh("echo deep >/sys/power/mem_sleep; rtcwake --mode mem --seconds 8");
-        let slept = receiver.next_status("agent", "suspended")["duration_s"].as_f64().unwrap();
-        assert!((2.0..30.0).contains(&slept), "{slept}");
-        let after = [cpu(2), cpu(2), cpu(2), cpu(2)].map(|record| millis(&record));
-        assert!(after[3] - after[0] > 2000, "a burst: {after:?}");
-
-        lab::sh("date --set '-1 hour'");
-        let step = receiver.next("the step", |record| {
-            record["values"]["step_s"].as_f64().is_some_and(|step| step < -60.0)
-        });
-        assert!((step["values"]["step_s"].as_f64().unwrap() + 3600.0).abs() < 5.0, "{step}");
-        cpu(2);
     });
 }

@@ -3,4 +3,5 @@
 mod bluetooth;
 mod everything;
 mod gps;
+mod system;
 mod wifi;

@@ -1,0 +1,1 @@
+"""Measures Umfeld beside its peers. `scripts/bench` runs it."""
