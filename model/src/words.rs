@@ -4,18 +4,41 @@
 
 use crate::Text;
 
+/// A row writes the first eight in one byte. `packed` writes a word that follows the one before it
+/// in about a bit, so each sensor's keys stand in the order in which it gives them.
 #[rustfmt::skip]
 pub(crate) const WORDS: &[&str] = &[
-    "mac", "ssid", "rssi_dbm", "freq_mhz", "security", "age_s", "ssid_hex", "name", "kind",
-    "lat", "lon", "alt_m", "speed_mps", "heading_deg", "accuracy_m", "satellites", "fix_time", "fix_age_s",
-    "usage_pct", "user_pct", "system_pct", "iowait_pct", "steal_pct", "cores", "core",
-    "total_bytes", "available_bytes", "free_bytes", "buffers_bytes", "cached_bytes",
-    "swap_total_bytes", "swap_free_bytes",
+    // Keys.
+    "mac", "ssid", "rssi_dbm", "freq_mhz", "security", "age_s", "name", "kind",
+    "ssid_hex", "class", "major_class", "truncated",
+    "lat", "lon", "alt_m", "speed_mps", "heading_deg", "accuracy_m", "satellites", "fix_time",
+    "week_rollover", "fix_time_raw", "fix_age_s",
+    "core", "usage_pct", "user_pct", "system_pct", "iowait_pct", "steal_pct", "cores", "since_boot",
+    "mount", "file_system", "total_bytes", "free_bytes", "available_bytes", "buffers_bytes",
+    "cached_bytes", "swap_total_bytes", "swap_free_bytes", "used_pct",
     "load_1m", "load_5m", "load_15m", "running_tasks", "tasks",
-    "rx_bytes", "rx_packets", "rx_errors", "rx_dropped", "tx_bytes", "tx_packets", "tx_errors", "tx_dropped",
-    "level_pct", "charging", "subject", "state", "reason", "remedy",
-    "uuid", "major", "minor", "tx_power_dbm", "distance_m", "zone", "namespace", "instance", "url",
-    "temperature_c", "humidity_pct", "pressure_pa", "battery_mv",
+    "rx_bytes", "rx_packets", "rx_errors", "rx_dropped",
+    "tx_bytes", "tx_packets", "tx_errors", "tx_dropped",
+    "ap_mac", "ap_ssid", "ap_ssid_hex", "ap_rssi_dbm", "ap_freq_mhz",
+    "level_pct", "charging", "plugged", "power_w", "voltage_v", "max_c",
+    "illuminance_lux", "x_mps2", "y_mps2", "z_mps2", "x_ut", "y_ut", "z_ut",
+    "uuid", "major", "minor", "tx_power_dbm", "distance_m", "zone", "company_id", "reserved",
+    "namespace", "instance", "eid", "url", "adv_count", "uptime_s",
+    "temperature_c", "humidity_pct", "pressure_pa", "accel_x_mg", "accel_y_mg", "accel_z_mg",
+    "battery_mv", "movement", "sequence", "trigger_based", "encrypted", "packet_id", "humidity",
+    "subject", "state", "reason", "remedy", "records", "from", "until", "cause", "sink", "source",
+    "duration_s", "step_s",
+    // Sensors.
+    "status", "wifi", "ble", "bluetooth", "gps", "cpu", "memory", "load", "network", "disk",
+    "battery", "temperature", "light", "acceleration", "magnetic_field",
+    // Values.
+    "working", "waiting", "throttled", "absent", "blocked", "denied", "stale", "failed",
+    "agent", "started", "stopped", "reloaded", "reload_refused", "unclean_exit", "suspended",
+    "clock_step", "outbox", "dropped", "repaired",
+    "open", "owe", "wep", "wpa", "wpa-wpa2", "wpa2", "wpa2-wpa3", "wpa3",
+    "wpa2-enterprise", "wpa3-enterprise",
+    "ibeacon", "altbeacon", "eddystone_uid", "eddystone_eid", "eddystone_url", "eddystone_tlm",
+    "eddystone_etlm", "ruuvi3", "ruuvi5", "bthome2", "none", "immediate", "near", "far",
 ];
 
 const SLOTS: usize = 1024;
