@@ -1,6 +1,6 @@
 //! Reads a record from a line of JSON that someone else wrote.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
@@ -30,7 +30,29 @@ pub fn read_line(line: &[u8], now: Time, record: &mut Record) -> Result<(), BadL
     parser.deserialize_map(RecordInto(record)).and_then(|()| parser.end()).map_err(|error| {
         // The parser sees one line, so its line number would mislead.
         BadLine(error.to_string().replace(" at line 1 column ", ", at column "))
-    })
+    })?;
+    let is_huge = |(_, value): &(Text, Value)| matches!(value, Value::Float(number) if number.abs() >= i64::MAX as f64);
+    let any_huge =
+        record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
+    if any_huge { check_integers(line).map_err(BadLine) } else { Ok(()) }
+}
+
+/// Refuses valid JSON with an integer beyond 64 bits. Parsers turn one into a float, which loses digits.
+pub fn check_integers(json: &str) -> Result<(), String> {
+    let unescaped = json.replace(r"\\", "").replace(r#"\""#, "");
+    let words =
+        unescaped.split('"').step_by(2).flat_map(|part| part.split([',', ':', '[', ']', '{', '}']));
+    let overflows = |word: &&str| {
+        word.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
+            && word.parse::<i64>().is_err()
+            && word.parse::<u64>().is_err()
+    };
+    match words.map(str::trim).filter(|word| !word.is_empty()).find(overflows) {
+        Some(digits) => {
+            Err(format!("{digits:.40} is too large for an integer; give it as a string"))
+        }
+        None => Ok(()),
+    }
 }
 
 struct RecordInto<'a>(&'a mut Record);
@@ -85,14 +107,21 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
 }
 
 fn time<E: de::Error>(given: Scalar) -> Result<Option<Time>, E> {
-    /// Below this a count is in seconds: as milliseconds it would lie before 1974.
-    const SECONDS_BELOW: f64 = 1e11;
+    /// The years 1990 to 2099. Any other count is more likely a date, such as 20270102.
+    const SECONDS: Range<f64> = 631_152_000.0..4_102_444_800.0;
     let Some(value) = given.0 else { return Ok(None) };
     let time = match value.as_f64() {
-        Some(count) if count.abs() < SECONDS_BELOW => {
+        Some(count) if SECONDS.contains(&count) => {
             Time::from_millis((count * 1000.0).round() as i64)
         }
-        Some(count) => Time::from_millis(count.round() as i64),
+        Some(count) if SECONDS.contains(&(count / 1000.0)) => {
+            Time::from_millis(count.round() as i64)
+        }
+        Some(_) => {
+            return Err(E::custom(
+                "a number as the time counts seconds or milliseconds since 1970, in the years 1990 to 2099",
+            ));
+        }
         None => value.as_str().unwrap_or_default().parse(),
     };
     time.map(Some).map_err(E::custom)
@@ -257,11 +286,12 @@ mod tests {
             (r#"{"sensor":"","values":{}}"#, "name is empty"),
             (r#"{"sensor":"a","value":{}}"#, "unknown field `value`"),
             (r#"{"sensor":"a","values":{"x":[1]}}"#, "values are flat"),
+            (r#"{"sensor":"a\"","nodes":[{"x":-89490200001234567890123}]}"#, "give it as a string"),
             (r#"{"sensor":"a","values":{"x":1,"x":2}}"#, r#""x" is given twice"#),
             (r#"{"sensor":"a","values":{},"values":{}}"#, "given twice"),
             (r#"{"sensor":"a","values":{"x":18446744073709551615}}"#, "give it as a string"),
             (r#"{"sensor":"a","values":{},"time":"2027-01-02 07:00"}"#, "no zone"),
-            (r#"{"sensor":"a","values":{},"time":1e30}"#, "outside the years"),
+            (r#"{"sensor":"a","values":{},"time":20270102}"#, "in the years 1990 to 2099"),
             (r#"{"sensor":"a","values":{}} x"#, "trailing characters, at column 28"),
             (&format!(r#"{{"sensor":"a","values":{{{many_keys}"z":1}}}}"#), "limit of 4096 keys"),
             (

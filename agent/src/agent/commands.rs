@@ -72,6 +72,7 @@ impl Page {
 impl Agent {
     /// Adds JSON lines. A bad line keeps no other from being stored.
     pub fn put(&self, lines: &[u8]) -> PutReport {
+        self.remember_setup();
         self.write(false);
         let (now, mut report, mut record) =
             (self.clock.wall(), PutReport::default(), Record::default());
@@ -118,6 +119,7 @@ impl Agent {
 
     /// Sends what is queued now, retrying for as long as there is time and hope.
     pub async fn flush(&self, timeout: Duration) -> Result<Vec<Flushed>> {
+        self.remember_setup();
         self.write(false);
         let sinks = self.sinks.borrow().clone();
         let waiting = self.outbox.borrow().journal.lanes().any(|lane| lane.ledger().queued > 0);
@@ -131,11 +133,22 @@ impl Agent {
     }
 
     async fn flush_sink(&self, sink: &Sink, timeout: Duration) -> Flushed {
-        let mut trouble = Some(Condition::new(
-            State::Waiting,
-            "the time ran out",
-            "flush again, or give a longer --timeout",
-        ));
+        // Holds if no attempt comes to an end, as while the endpoint has asked for a pause.
+        let known = self
+            .memo
+            .borrow()
+            .sinks
+            .get(&sink.name)
+            .filter(|known| known.state == State::Throttled)
+            .cloned();
+        let late = || {
+            Condition::new(
+                State::Waiting,
+                "the time ran out",
+                "flush again, or give a longer --timeout",
+            )
+        };
+        let mut trouble = Some(known.unwrap_or_else(late));
         // Reading may find damage, and the notice of that should go out too.
         let drain = async || {
             sink.drain().await?;

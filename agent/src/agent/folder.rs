@@ -49,9 +49,12 @@ impl StateFolder {
         {
             bail!("{}: it belongs to user {owner}, so run the command as that user", named());
         }
-        // A folder that all share, such as /tmp, is not ours to close. What is in it is private too.
+        // A folder that holds other things is not ours to close. What we put in it is private too.
         let mode = lock.metadata().with_context(named)?.mode();
-        if mode & 0o077 != 0 && mode & STICKY == 0 {
+        if mode & 0o077 != 0
+            && mode & STICKY == 0
+            && fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+        {
             _ = lock.set_permissions(Permissions::from_mode(0o700));
         }
         Ok(Some(Self { path: path.into(), lock }))

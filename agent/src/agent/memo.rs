@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::StateFolder;
-use crate::{outbox::Route, sensors::Condition};
+use super::{Setup, StateFolder};
+use crate::sensors::Condition;
 
 const NAME: &str = "memo.json";
 
@@ -16,13 +16,6 @@ pub struct Memo {
     pub setup: Option<Setup>,
     pub sensors: BTreeMap<String, Condition>,
     pub sinks: BTreeMap<String, Condition>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
-    pub device: String,
-    pub max_size: u64,
-    pub routes: Vec<Route>,
 }
 
 impl Memo {

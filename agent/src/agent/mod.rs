@@ -4,6 +4,7 @@ mod commands;
 mod folder;
 mod memo;
 mod running;
+mod setup;
 mod status;
 
 use std::{
@@ -14,9 +15,10 @@ use std::{
 use anyhow::{Context, Result};
 pub use commands::{Flushed, Page, PutReport, Quarantine, Synced};
 pub use folder::StateFolder;
-use memo::{Memo, Setup};
+use memo::Memo;
 use ring::rand::{SecureRandom, SystemRandom};
 pub use running::{Running, Tap};
+use setup::Setup;
 pub use status::{OutboxStatus, SensorStatus, SinkStatus, Status};
 use tokio::sync::Notify;
 use umfeld_journal::{Folder, Journal};
@@ -27,7 +29,7 @@ use crate::{
     config::Config,
     outbox::{Outbox, STATUS},
     sensors::{Condition, State},
-    sinks::{Sink, SinkConfig},
+    sinks::Sink,
 };
 
 pub struct Agent {
@@ -37,7 +39,11 @@ pub struct Agent {
     sensors: RefCell<Vec<Rc<Configured>>>,
     memo: RefCell<Memo>,
     saved_memo: RefCell<Memo>,
-    running: Cell<bool>,
+    /// Until it is remembered.
+    setup_from_file: RefCell<Option<Setup>>,
+    pub running: Cell<bool>,
+    /// An agent is waiting for the command that holds the folder.
+    pub wanted: Cell<bool>,
     tap: RefCell<Option<Tap>>,
     /// Records wait to be written.
     added: Notify,
@@ -68,7 +74,9 @@ impl Agent {
             sensors: RefCell::default(),
             saved_memo: RefCell::new(memo.clone()),
             memo: RefCell::new(memo),
+            setup_from_file: RefCell::default(),
             running: Cell::new(false),
+            wanted: Cell::new(false),
             tap: RefCell::default(),
             added: Notify::new(),
             written: Notify::new(),
@@ -82,88 +90,22 @@ impl Agent {
         &self.folder
     }
 
-    /// Changes nothing if it fails.
-    fn configure(self: &Rc<Self>, config: &mut Config) -> Result<()> {
-        let remembered = self.memo.borrow().setup.clone().filter(|_| config.file.is_none());
-        let setup = match remembered {
-            // Sensors that run unasked are for this machine alone, whatever was configured before.
-            Some(setup) if !config.sensors.is_empty() => Setup { routes: Vec::new(), ..setup },
-            Some(setup) => setup,
-            None => Setup {
-                device: config
-                    .device
-                    .as_ref()
-                    .map_or_else(|| self.folder.device_id(), |name| Ok(name.to_string()))?,
-                max_size: config.outbox.max_size,
-                routes: config.sinks.iter().map(SinkConfig::route).collect(),
-            },
-        };
-        self.outbox
-            .borrow_mut()
-            .configure(&setup.device, setup.max_size, &setup.routes)
-            .context("cannot store the sinks' cursors")?;
-
-        let sinks = config.sinks.drain(..).map(|config| {
-            let lane = self.outbox.borrow().route(&config.name).expect("it was just routed").0;
-            let (agent, name) = (Rc::downgrade(self), config.name.clone());
-            let report = move |condition: Condition| {
-                agent.upgrade().iter().for_each(|agent| agent.sink_reported(&name, &condition))
-            };
-            Rc::new(Sink::new(
-                config,
-                lane,
-                self.outbox.clone(),
-                self.clock.clone(),
-                Box::new(report),
-            ))
-        });
-        self.sinks.replace(sinks.collect()).iter().for_each(|old| old.retire());
-
-        let known = self.sensors.take();
-        let slot = |name: &Text| {
-            known.iter().find(|slot| slot.name == *name).cloned().unwrap_or_else(|| {
-                Rc::new(Configured { name: name.clone(), last_reading: Cell::default() })
-            })
-        };
-        self.sensors.replace(config.sensors.iter().map(|sensor| slot(&sensor.name)).collect());
-
-        let mut memo = self.memo.borrow_mut();
-        let same_place = |name: &String, memo: &Option<Setup>| {
-            let alias = |setup: &Setup| {
-                setup
-                    .routes
-                    .iter()
-                    .find(|route| route.sink == *name)
-                    .map(|route| route.alias.clone())
-            };
-            memo.as_ref().and_then(alias) == alias(&setup)
-        };
-        let Memo { setup: old, sinks, sensors } = &mut *memo;
-        sinks.retain(|name, _| same_place(name, old));
-        if config.file.is_some() || !config.sensors.is_empty() {
-            sensors.retain(|name, _| config.sensors.iter().any(|sensor| sensor.name == *name));
-        }
-        *old = Some(setup);
-        drop(memo);
-        self.save_memo();
-        Ok(())
-    }
-
-    fn sink_reported(&self, name: &str, condition: &Condition) {
+    fn sink_reported(&self, name: &str, condition: Condition) {
         let mut memo = self.memo.borrow_mut();
         let before = memo.sinks.get(name);
-        if before == Some(condition) {
+        if before == Some(&condition) {
             return;
         }
         // An endpoint may word each refusal differently, which is no news.
         let gist = |condition: &Condition| (condition.state, condition.remedy.clone());
         if self.running.get()
-            && before
-                .map_or(condition.state != State::Working, |before| gist(before) != gist(condition))
+            && before.map_or(condition.state != State::Working, |before| {
+                gist(before) != gist(&condition)
+            })
         {
             say!("sink {name}: {condition}");
         }
-        memo.sinks.insert(name.into(), condition.clone());
+        memo.sinks.insert(name.into(), condition);
     }
 
     fn save_memo(&self) {

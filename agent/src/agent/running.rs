@@ -23,6 +23,7 @@ pub struct Running {
     position: Position,
     /// With the settings that each was started with.
     sensors: HashMap<Text, (Option<toml::Value>, Task)>,
+    sinks: Vec<(Rc<Sink>, Task)>,
     /// Started anew at each reload.
     others: Vec<Task>,
 }
@@ -60,6 +61,7 @@ impl Running {
             root,
             position: Position::default(),
             sensors: HashMap::new(),
+            sinks: Vec::new(),
             others: Vec::new(),
         };
         running.spawn_tasks(config);
@@ -101,7 +103,7 @@ impl Running {
                 futures_util::future::join_all(sinks.iter().map(|sink| sink.drain())),
             )
             .await;
-        drop(self.others);
+        drop((self.sinks, self.others));
         agent.running.set(false);
         agent.tap.take();
         Ok(())
@@ -109,6 +111,7 @@ impl Running {
 
     fn spawn_tasks(&mut self, config: Config) {
         let agent = &self.agent;
+        agent.remember_setup();
         let mut old = std::mem::take(&mut self.sensors);
         old.retain(|name, (settings, _)| {
             config.sensors.iter().any(|new| new.name == *name && new.settings == *settings)
@@ -127,15 +130,18 @@ impl Running {
             });
             self.sensors.insert(name, running);
         }
-        self.others = agent
-            .sinks
-            .borrow()
-            .iter()
-            .map(|sink| Task::spawn(deliver(agent.clone(), sink.clone())))
-            .collect();
-        self.others.push(Task::spawn(sync(agent.clone(), config.outbox.sync_every)));
-        self.others.push(Task::spawn(announce_jumps(agent.clone())));
-        self.others.push(Task::spawn(write(agent.clone())));
+        let sinks = agent.sinks.borrow();
+        self.sinks.retain(|(old, _)| sinks.iter().any(|sink| Rc::ptr_eq(old, sink)));
+        for sink in sinks.iter() {
+            if !self.sinks.iter().any(|(old, _)| Rc::ptr_eq(old, sink)) {
+                self.sinks.push((sink.clone(), Task::spawn(deliver(agent.clone(), sink.clone()))));
+            }
+        }
+        self.others = vec![
+            Task::spawn(sync(agent.clone(), config.outbox.sync_every)),
+            Task::spawn(announce_jumps(agent.clone())),
+            Task::spawn(write(agent.clone())),
+        ];
     }
 }
 

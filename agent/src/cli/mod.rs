@@ -12,8 +12,9 @@ mod read;
 mod resend;
 mod run;
 mod status;
+mod wrap;
 
-use std::{io, process::ExitCode, time::Duration};
+use std::{env, io, process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -64,7 +65,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    // `run` is the default command, also when only its options are given.
+    let as_run = || {
+        Cli::try_parse_from(
+            env::args_os().take(1).chain(["run".into()]).chain(env::args_os().skip(1)),
+        )
+    };
+    let cli = Cli::try_parse()
+        .or_else(|error| as_run().map_err(|_| error))
+        .unwrap_or_else(|error| error.exit());
     let Err(error) = on_event_loop(cli) else { return ExitCode::SUCCESS };
     // Whoever reads our output, such as `head`, has had enough.
     if error

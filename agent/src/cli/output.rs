@@ -2,8 +2,9 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use umfeld_model::{Fields, Record, Value, format::write_json, printable};
+use umfeld_model::{Fields, Record, Value, format::Format, printable};
 
+use super::wrap::{hanging, sentence};
 use crate::{config::units::show_size, outbox::STATUS};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,13 +19,10 @@ impl Style {
     }
 
     pub fn show(self, record: &Record) -> Vec<u8> {
-        let mut out = Vec::new();
         match self {
-            Self::Json => write_json(record, &mut out),
-            Self::Readable => out = readable(record).into(),
+            Self::Json => Format::default().encode([record]),
+            Self::Readable => readable(record).into(),
         }
-        out.push(b'\n');
-        out
     }
 }
 
@@ -52,29 +50,24 @@ pub fn write(bytes: &[u8]) -> io::Result<()> {
 }
 
 fn readable(record: &Record) -> String {
-    const INDENT: &str = "\n                      ";
-    let clock = &record.time.to_string()[11..19];
-    let text = |key| record.values.get(key).and_then(Value::as_str).map(printable);
-    if let (STATUS, Some(subject), Some(state), Some(reason)) =
-        (record.sensor.as_str(), text("subject"), text("state"), text("reason"))
-    {
-        let remedy =
-            text("remedy").map_or(String::new(), |remedy| format!("{INDENT}remedy: {remedy}"));
-        return format!("{clock}Z {:11} [{state}] {reason}{remedy}", subject.to_string());
+    let text =
+        |key| record.values.get(key).and_then(Value::as_str).filter(|_| record.sensor == STATUS);
+    let subject = printable(text("subject").unwrap_or(&record.sensor)).to_string();
+    let lead = format!("{}Z {subject:14} ", &record.time.to_string()[11..19]);
+    let under = " ".repeat(lead.chars().count());
+    if let (Some(state), Some(reason)) = (text("state"), text("reason")) {
+        let remedy = text("remedy").map(|remedy| sentence(&under, &format!("remedy: {remedy}")));
+        return sentence(&lead, &format!("[{state}] {reason}")) + &remedy.unwrap_or_default();
     }
-    let count =
-        record.nodes.as_ref().map_or(String::new(), |nodes| format!("{} found  ", nodes.len()));
-    let mut shown = format!(
-        "{clock}Z {:11} {count}{}",
-        printable(&record.sensor).to_string(),
-        pairs(&record.values)
+    let count = record.nodes.as_ref().map(|nodes| format!("{} found", nodes.len()));
+    let mut shown = hanging(&lead, count.into_iter().chain(pairs(&record.values)), "  ");
+    shown.extend(
+        record.nodes.iter().flatten().map(|node| hanging("          - ", pairs(node), "  ")),
     );
-    shown.truncate(shown.trim_end().len());
-    shown.extend(record.nodes.iter().flatten().map(|node| format!("{INDENT}{}", pairs(node))));
     shown
 }
 
-fn pairs(fields: &Fields) -> String {
+fn pairs(fields: &Fields) -> impl Iterator<Item = String> {
     let pair =
         |(key, value): &(umfeld_model::Text, Value)| match (key.strip_suffix("_bytes"), value) {
             (Some(key), &Value::Int(bytes @ 0..)) => {
@@ -85,7 +78,7 @@ fn pairs(fields: &Fields) -> String {
             }
             _ => format!("{}={}", printable(key), printable(&value.to_string())),
         };
-    fields.iter().map(pair).collect::<Vec<_>>().join("  ")
+    fields.iter().map(pair)
 }
 
 #[cfg(test)]
@@ -97,7 +90,8 @@ mod tests {
         let node =
             Fields::from_iter([("ssid", Value::from("a b\x1b[2J")), ("size_bytes", 2048.into())]);
         let record = Record { sensor: "wifi".into(), nodes: Some(vec![node]), ..Record::default() };
-        let expected = "00:00:00Z wifi        1 found\n                      ssid=\"a b\\u{1b}[2J\"  size=2.0KiB";
+        let expected =
+            "00:00:00Z wifi           1 found\n          - ssid=\"a b\\u{1b}[2J\"  size=2.0KiB\n";
         assert_eq!(readable(&record), expected);
     }
 }

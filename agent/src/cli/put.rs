@@ -18,7 +18,7 @@ use crate::{
 
 const CHUNK_BYTES: usize = 256 << 10;
 const NAMED_LINES: u64 = 20;
-/// When the input pauses for this long, what came is synced and the state folder let go of.
+/// What has come is synced after this long. After a pause as long, the state folder is let go of.
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
@@ -32,7 +32,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         read_chunks(stdin, |chunk| sender.blocking_send(chunk).is_ok())
     });
 
-    let mut total = PutReport::default();
+    let (mut total, mut synced) = (PutReport::default(), clock.now());
     loop {
         let chunk = match clock.timeout(PAUSE, chunks.recv()).await {
             Some(chunk) => chunk,
@@ -55,6 +55,10 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         total.stored += report.stored;
         total.bad += report.bad;
         total.dropped += report.dropped;
+        if clock.now() >= synced + PAUSE {
+            link.ask::<Synced>(Request::Sync).await?;
+            synced = clock.now();
+        }
     }
     let after: Synced = link.ask(Request::Sync).await?;
     reader

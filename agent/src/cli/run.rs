@@ -54,12 +54,10 @@ pub struct Args {
 pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut config = places.config()?.unwrap_or_else(Config::everything);
     let state_dir = places.state_dir()?;
+    let mut hangup = signal(SignalKind::hangup())?;
     let folder = Link::take_over(&state_dir, &clock).await?;
-    let [mut terminate, mut interrupt, mut hangup] = [
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::hangup())?,
-    ];
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // With a handler, a limit on file size is an error to count, and not the end.
     let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
 
@@ -82,6 +80,7 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut running = Running::start(agent.clone(), config, args.root.unwrap_or("/".into()), tap);
     let server = Server::start(agent);
     let end = args.duration.map(|duration| clock.now() + duration);
+    let mut printed = None;
     let (reason, patience) = loop {
         tokio::select! {
             _ = terminate.recv() => break ("SIGTERM", PROMPTLY),
@@ -93,8 +92,8 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
                 running.reload(places.config().and_then(|config| config.context("there is no config file")));
             }
             () = or_never(end.map(|end| clock.sleep_until(end))) => break ("the time given with --for was up", UNHURRIED),
-            _ = or_never(printer.as_mut()) => {
-                printer = None;
+            ended = or_never(printer.as_mut()) => {
+                (printer, printed) = (None, Some(ended));
                 break ("standard output was closed", PROMPTLY);
             }
         }
@@ -102,9 +101,10 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let stopped = running.stop(reason, patience).await;
     let closed = server.close(PROMPTLY).await;
     if let Some(printer) = printer {
-        clock.timeout(patience, printer).await;
+        printed = clock.timeout(patience, printer).await;
     }
-    stopped.and(closed)
+    stopped.and(closed)?;
+    Ok(printed.unwrap_or(Ok(Ok(())))??)
 }
 
 async fn or_never<F: Future>(work: Option<F>) -> F::Output {

@@ -5,9 +5,9 @@ use std::{fmt::Write, time::Duration};
 use anyhow::Result;
 use futures_util::future::join_all;
 use umfeld_journal::Ledger;
-use umfeld_model::{Time, printable};
+use umfeld_model::Time;
 
-use super::{Places, output, read};
+use super::{Places, output, read, wrap::sentence};
 use crate::{
     agent::{SensorStatus, Status},
     clock::Clock,
@@ -21,6 +21,8 @@ use crate::{
 
 /// How long `doctor` waits for a sensor that has nothing yet.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+const YEAR: u64 = 365 * 24 * 3600;
 
 /// Show each sensor's state and each sink's ledger
 ///
@@ -74,16 +76,11 @@ fn report(status: &Status, now: Time) -> Result<String> {
         .map(|name| name.chars().count())
         .max()
         .unwrap_or(0);
-    let row = |name: &str, condition: &Condition, detail: &str| {
-        let mut row = format!(
-            "  {name:width$}  {:9} {}{detail}\n",
-            condition.state,
-            printable(&condition.reason)
-        );
-        if !condition.remedy.is_empty() {
-            row += &format!("  {:width$}  {:9} remedy: {}\n", "", "", printable(&condition.remedy));
-        }
-        row
+    let under = " ".repeat(width + 14);
+    let row = |name: &str, Condition { state, reason, remedy }: &Condition, detail: &str| {
+        let remedy = (!remedy.is_empty()).then(|| sentence(&under, &format!("remedy: {remedy}")));
+        sentence(&format!("  {name:width$}  {state:9} "), &format!("{reason}{detail}"))
+            + &remedy.unwrap_or_default()
     };
     let counts = |Ledger { offered, delivered, queued, quarantined, dropped }| {
         format!(
@@ -107,7 +104,7 @@ fn report(status: &Status, now: Time) -> Result<String> {
     writeln!(out, "\nSinks{}", if status.sinks.is_empty() { ": none" } else { "" })?;
     for (name, sink) in &status.sinks {
         out += &row(name, &sink.condition, "");
-        writeln!(out, "  {:width$}  {}", "", counts(sink.ledger))?;
+        out += &sentence(&under[..width + 4], &counts(sink.ledger));
     }
 
     let outbox = &status.outbox;
@@ -115,6 +112,7 @@ fn report(status: &Status, now: Time) -> Result<String> {
         [outbox.size_bytes, outbox.max_size_bytes, outbox.undelivered_bytes].map(show_size);
     writeln!(out, "\nOutbox\n  {size} of {most} used, {undelivered} of it undelivered")?;
     match outbox.time_left_s {
+        Some(YEAR..) => writeln!(out, "  time left if nothing is delivered: over a year")?,
         Some(seconds) => writeln!(
             out,
             "  time left if nothing is delivered: {}",

@@ -133,7 +133,7 @@ impl<'a> Section<'a> {
     }
 
     /// Equal for two tables that say the same, wherever they stand in their files.
-    pub(super) fn content(&self) -> Option<toml::Value> {
+    pub fn content(&self) -> Option<toml::Value> {
         let table = Spanned::new(self.span.clone(), DeValue::Table(self.table.clone()));
         serde::Deserialize::deserialize(ValueDeserializer::from(table)).ok()
     }

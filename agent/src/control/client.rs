@@ -11,7 +11,7 @@ use tokio::{io::AsyncReadExt, net::UnixStream};
 
 use super::{Address, GREETING, Request, Server, answer, receive, send};
 use crate::{
-    agent::{Agent, StateFolder, Status},
+    agent::{Agent, StateFolder},
     clock::Clock,
     config::Config,
 };
@@ -52,6 +52,10 @@ impl Link {
         request: Request,
         body: &[u8],
     ) -> Result<(T, Vec<u8>)> {
+        if self.holding.as_ref().is_some_and(|server| server.agent.wanted.get()) {
+            self.release().await?;
+            self.clock.sleep(20 * POLL).await;
+        }
         let server = match &self.holding {
             Some(server) => server,
             None => match find_holder(&self.folder, &self.clock).await? {
@@ -81,8 +85,7 @@ impl Link {
                 Holder::Nobody(folder) => return Ok(folder),
                 Holder::Other(stream) => stream,
             };
-            let status = exchange::<Status>(stream, &Request::Status { probe: false }, &[]).await;
-            if status.is_ok_and(|(status, _)| status.running) {
+            if matches!(exchange(stream, &Request::MakeWay, &[]).await, Ok((true, _))) {
                 bail!(
                     "another agent is already running on the state folder {}; stop it, or choose another --state-dir",
                     folder.display()
@@ -93,7 +96,7 @@ impl Link {
                 "another umfeld command is still using the state folder {}",
                 folder.display()
             );
-            clock.sleep(10 * POLL).await;
+            clock.sleep(5 * POLL).await;
         }
     }
 }

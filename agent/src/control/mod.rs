@@ -40,6 +40,8 @@ pub enum Request {
     /// The body holds whole JSON lines.
     Put,
     Sync,
+    /// From an agent that wants to start. The reply says whether one is running.
+    MakeWay,
     Flush {
         timeout: Duration,
     },
@@ -65,6 +67,10 @@ async fn answer(agent: &Agent, request: Request, body: &[u8]) -> Result<(Json, V
         Request::Status { probe: false } => json!(agent.status()),
         Request::Status { probe: true } => json!(agent.probed_status().await),
         Request::Put => json!(agent.put(body)),
+        Request::MakeWay => {
+            agent.wanted.set(true);
+            json!(agent.running.get())
+        }
         Request::Sync => json!(agent.sync()?),
         Request::Flush { timeout } => json!(agent.flush(timeout).await?),
         Request::Export(page) => json!(agent.export(page, &mut out)?),
@@ -93,7 +99,7 @@ impl Address {
         } else {
             folder.to_owned()
         };
-        Ok(Self { path: short.join("socket"), _folder: open })
+        Ok(Self { path: short.join("umfeld.socket"), _folder: open })
     }
 }
 

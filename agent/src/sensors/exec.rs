@@ -1,6 +1,6 @@
 //! Any command that prints JSON or `key=value` lines.
 
-use std::{io, path::PathBuf, process::Stdio, time::Duration};
+use std::{convert::Infallible, io, path::PathBuf, process::Stdio, time::Duration};
 
 use async_trait::async_trait;
 use nix::{
@@ -12,7 +12,7 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::Command,
 };
-use umfeld_model::{Fields, Value, limits};
+use umfeld_model::{Fields, Value, input::check_integers, limits};
 
 use super::{Context, Kind, Reading, Sensor, State, Trouble};
 use crate::config::{self, Section, Setting, units};
@@ -95,11 +95,17 @@ impl Exec {
         })?;
         let mut group = KillOnDrop(child.id());
 
-        let (output, complaint) =
+        let (output, errors) =
             (child.stdout.take().expect("piped"), child.stderr.take().expect("piped"));
-        let (output, complaint) =
-            tokio::try_join!(read_output(output), first_line(complaint)).map_err(failed)?;
-        let status = child.wait().await.map_err(failed)?;
+        let mut complaint = Vec::new();
+        // A child of the command may hold on to standard error, so its end is not waited for.
+        let (output, status) = tokio::select! {
+            biased;
+            never = keep_end(errors, &mut complaint) => match never {},
+            ended = async { io::Result::Ok((read_output(output).await?, child.wait().await?)) } => ended.map_err(failed)?,
+        };
+        let complaint = String::from_utf8_lossy(&complaint);
+        let complaint = complaint.trim().lines().last().unwrap_or_default();
         // Once the command is reaped, its id may be another's.
         group.0 = None;
         match (status.success(), complaint.is_empty()) {
@@ -127,11 +133,13 @@ async fn read_output(pipe: impl AsyncRead + Unpin) -> io::Result<Vec<u8>> {
     Ok(output)
 }
 
-async fn first_line(mut pipe: impl AsyncRead + Unpin) -> io::Result<String> {
-    let mut start = Vec::new();
-    (&mut pipe).take(200).read_to_end(&mut start).await?;
-    tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
-    Ok(String::from_utf8_lossy(&start).trim().lines().next().unwrap_or_default().into())
+async fn keep_end(mut pipe: impl AsyncRead + Unpin, end: &mut Vec<u8>) -> Infallible {
+    const KEPT: usize = 300;
+    while let Ok(1..) = pipe.read_buf(end).await {
+        end.drain(..end.len().saturating_sub(KEPT));
+        end.reserve(8 * KEPT);
+    }
+    std::future::pending().await
 }
 
 fn failed(reason: impl ToString) -> Trouble {
@@ -164,6 +172,7 @@ fn parse(output: &str) -> Result<Reading, String> {
 fn parse_json(output: &str) -> Result<Reading, String> {
     let mut json: Json = serde_json::from_str(output)
         .map_err(|error| format!("the output is not one JSON value: {error}"))?;
+    check_integers(output)?;
     let is_nodes =
         |json: &&mut Json| json.as_array().is_some_and(|items| items.iter().all(Json::is_object));
     let nodes = if json.is_array() { Some(&mut json) } else { json.get_mut("nodes") }
@@ -210,10 +219,12 @@ fn scalar(json: &Json) -> Option<Value> {
     match json {
         Json::Bool(flag) => Some((*flag).into()),
         Json::String(text) => Some(text.as_str().into()),
-        Json::Number(number) if number.is_f64() => number.as_f64().map(Value::from),
-        // An integer that is too large keeps its digits.
+
+        Json::Number(number) if number.is_u64() && !number.is_i64() => {
+            Some(number.to_string().into())
+        }
         Json::Number(number) => {
-            Some(number.as_i64().map_or_else(|| number.to_string().into(), Value::from))
+            number.as_i64().map(Value::from).or(number.as_f64().map(Value::from))
         }
         _ => None,
     }
@@ -233,6 +244,11 @@ fn parse_lines(output: &str) -> Result<Reading, String> {
         let value = match serde_json::from_str(text) {
             Ok(Json::Array(_) | Json::Object(_)) | Err(_) => {
                 Some(text.trim()).filter(|text| !text.is_empty()).map(Value::from)
+            }
+            Ok(Json::Number(_))
+                if !text.contains(['.', 'e', 'E']) && text.trim().parse::<i64>().is_err() =>
+            {
+                Some(text.trim().into())
             }
             Ok(json) => scalar(&json),
         };
@@ -256,9 +272,9 @@ mod tests {
     fn lines_keep_their_types() {
         assert_eq!(
             shown(
-                "\u{feff}a=1\r\n\r\n# note\nb = -2.5\nc=true\nd=x=y z\ne=\"7\"\nf=007\nunknown=\n"
+                "\u{feff}a=1\r\n\r\n# note\nb = -2.5\nc=true\nd=x=y z\ne=\"7\"\nf=007\nsim=89490200001234567890123\nunknown=\n"
             ),
-            r#"[{"a":1,"b":-2.5,"c":true,"d":"x=y z","e":"7","f":"007"},null]"#
+            r#"[{"a":1,"b":-2.5,"c":true,"d":"x=y z","e":"7","f":"007","sim":"89490200001234567890123"},null]"#
         );
     }
 

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use reqwest::Url;
 use ring::digest::{SHA256, digest};
-use umfeld_model::format::{FORMATS, Format};
+use umfeld_model::{
+    check_name,
+    format::{FORMATS, Format},
+};
 
 use super::{TRANSPORTS, Transport, shape::Shape};
 use crate::{
@@ -52,6 +55,8 @@ pub struct SinkConfig {
     pub(super) max_records: u64,
     pub(super) timeout: Duration,
     pub transport: Box<dyn Transport>,
+    /// Lets a reload leave an unchanged sink running.
+    pub(super) settings: Option<toml::Value>,
     url: Url,
     sensors: Option<Vec<String>>,
 }
@@ -93,6 +98,16 @@ impl SinkConfig {
         if !(1..=50_000).contains(&max_records) {
             return Err(section.error("max_records", "must lie between 1 and 50000"));
         }
+        let sensors: Option<Vec<String>> = section.get("sensors")?;
+        if sensors.as_ref().is_some_and(Vec::is_empty) {
+            return Err(section
+                .error("sensors", "is empty, so the sink would get nothing")
+                .help("remove it to send all"));
+        }
+        for name in sensors.iter().flatten() {
+            check_name(name)
+                .map_err(|fault| section.error("sensors", format!("a name {fault}")))?;
+        }
         Ok(Self {
             name: name.into(),
             format,
@@ -102,7 +117,8 @@ impl SinkConfig {
             timeout: section.parsed("timeout", units::duration)?.unwrap_or(Duration::from_secs(30)),
             transport: (kind.build)(section, url.clone(), format)?,
             url,
-            sensors: section.get("sensors")?,
+            settings: section.content(),
+            sensors,
         })
     }
 
@@ -149,6 +165,12 @@ fn read_url(section: &Section) -> Result<Url> {
         "write it like url = \"https://example.org/ingest\" or \"file:///var/log/umfeld.jsonl\"";
     let text =
         section.text("url")?.ok_or_else(|| section.error("url", "is missing").help(example))?;
+    if text.starts_with("file:") && text["file:".len()..].trim_start_matches('/').starts_with("~/")
+    {
+        return Err(section
+            .error("url", "`~` means nothing in a URL")
+            .help("write the home folder's path in full"));
+    }
     // `file:name` counts from the config's folder.
     let folder =
         Url::from_directory_path(section.folder()).ok().filter(|_| text.starts_with("file:"));

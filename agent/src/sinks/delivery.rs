@@ -30,6 +30,7 @@ pub struct Sink {
     pub name: String,
     pub place: String,
     pub every: Duration,
+    settings: Option<toml::Value>,
     lane: LaneId,
     outbox: Rc<RefCell<Outbox>>,
     clock: Clock,
@@ -71,6 +72,7 @@ impl Sink {
             name: config.name.clone(),
             place: config.place(),
             every: config.every,
+            settings: config.settings.clone(),
             lane,
             outbox,
             clock,
@@ -86,13 +88,23 @@ impl Sink {
         }
     }
 
+    /// Whether this sink already does what `config` says.
+    pub fn follows(&self, config: &SinkConfig) -> bool {
+        self.name == config.name && self.settings == config.settings
+    }
+
     /// After this it leaves its lane alone, which may then be another's or be gone.
     pub fn retire(&self) {
         self.retired.set(true);
     }
 
     pub fn queued(&self) -> u64 {
-        self.journal(|journal| Ok(journal.lane(self.lane).ledger().queued)).unwrap_or(0)
+        let outbox = self.outbox.borrow();
+        outbox
+            .journal
+            .lanes()
+            .find(|lane| lane.id == self.lane)
+            .map_or(0, |lane| lane.ledger().queued)
     }
 
     /// Sends what is queued now. After a failure it says when to try again.

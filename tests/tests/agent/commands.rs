@@ -71,9 +71,13 @@ fn put_reads_lines_as_people_save_them() {
 fn put_without_a_config_still_reaches_the_sinks() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new(&receiver.sink("1h"));
-    sandbox.run("status").ok();
+    sandbox.feed("put", numbered("a", 0..1)).ok();
     fs::rename(sandbox.path("umfeld.toml"), sandbox.path("elsewhere.toml")).unwrap();
-    sandbox.feed("put", numbered("a", 0..2)).ok();
+    // Neither a look under another config nor a run under none changes that.
+    sandbox.write("other.toml", "");
+    sandbox.run("status --config other.toml").ok();
+    sandbox.run("--for 1ms --root none").ok();
+    sandbox.feed("put", numbered("a", 1..2)).ok();
     sandbox.run("flush").fails_with("no sink is configured");
     sandbox.run("flush --config elsewhere.toml").ok();
     assert_eq!(numbers(&receiver.records()), [0, 1]);
@@ -107,6 +111,26 @@ fn a_put_that_waits_for_input_lets_an_agent_start() {
     drop(input);
     put.wait().ok();
     assert_eq!(numbers(&sandbox.run("export").records()), [0, 1]);
+}
+
+#[test]
+fn a_put_that_never_pauses_lets_an_agent_start() {
+    let sandbox = Sandbox::new("");
+    let mut put = sandbox.spawn(sandbox.command("put").stdin(Stdio::piped()));
+    let (mut input, mut lines) = (put.child.stdin.take().unwrap(), 0);
+    let mut feed_until = |what, done: &dyn Fn() -> bool| {
+        eventually(what, || {
+            input.write_all(numbered("a", lines..lines + 1).as_bytes()).unwrap();
+            lines += 1;
+            done().then_some(())
+        });
+    };
+    feed_until("put to hold the folder", &|| sandbox.path("state/umfeld.socket").exists());
+    let agent = sandbox.start("run");
+    feed_until("the agent to start", &|| agent.stderr().contains("the outbox in"));
+    drop(input);
+    put.wait().ok();
+    assert_eq!(numbers(&sandbox.run("export").records()), Vec::from_iter(0..lines));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn arguments_reach_the_command_without_a_shell() {
 
 #[test]
 fn failure_and_endless_output_are_named() {
-    with_command(&["sh", "-c", "echo a=1; echo no sensor >&2; exit 3"], "")
+    with_command(&["sh", "-c", "echo a=1; seq 9999 >&2; echo no sensor >&2; exit 3"], "")
         .run("read probe")
         .fails_with("exit status: 3: no sensor");
     with_command(&["yes", "a=1"], "").run("read probe").fails_with("more than the limit of 1 MiB");

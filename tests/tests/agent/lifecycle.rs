@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader},
     os::unix::fs::PermissionsExt,
     process::Stdio,
+    sync::{Arc, Mutex},
 };
 
 use nix::sys::signal::Signal;
@@ -136,6 +137,30 @@ fn sighup_takes_a_good_config_and_keeps_the_old_one_for_a_bad_one() {
 }
 
 #[test]
+fn a_reload_leaves_an_unchanged_sink_in_the_middle_of_its_request() {
+    let (receiver, gate) = (Receiver::start(), Arc::new(Mutex::new(())));
+    let (closed, at_gate) = (gate.lock().unwrap(), gate.clone());
+    receiver.answer(move |_| at_gate.lock().map(|_| Reply::status(200)).unwrap());
+    let sandbox = Sandbox::new(&receiver.sink("50ms"));
+    let agent = sandbox.start("run");
+    eventually("a request", || receiver.requests().pop());
+    agent.signal(Signal::SIGHUP);
+    agent.await_message("reloaded");
+    drop(closed);
+    receiver.next_status("agent", "reloaded");
+    assert_eq!(states(&receiver.records(), "agent"), ["started", "reloaded"]);
+}
+
+#[test]
+fn a_folder_with_other_files_keeps_its_permissions() {
+    let sandbox = Sandbox::new("");
+    sandbox.write("state/notes", "");
+    fs::set_permissions(sandbox.path("state"), Permissions::from_mode(0o755)).unwrap();
+    sandbox.status();
+    assert_eq!(sandbox.path("state").metadata().unwrap().permissions().mode() & 0o777, 0o755);
+}
+
+#[test]
 fn a_second_agent_is_refused_however_long_the_path() {
     let sandbox = Sandbox::new("");
     let deep = format!("state{}", "-and-more".repeat(20));
@@ -173,11 +198,12 @@ fn secrets_reach_no_message_record_or_state_file() {
     let receiver = Receiver::start();
     // An endpoint that repeats all that it was told.
     receiver.answer(|request| {
-        Reply::status(401).body(&format!("{} {:?}", request.path, request.headers.values()))
+        Reply::status(401)
+            .body(&format!("{} {:?}", request.path, request.headers.values()).replace('/', "\\/"))
     });
     let url = &receiver.url;
     let sandbox = Sandbox::new(&format!(
-        "{MEMORY}[sinks.a]\nurl = \"{url}/SECRET-in-the-path?key=SECRET1\"\nevery = \"50ms\"\ntoken = \"SECRET2\"\nheaders.X-Key = \"SECRET3\"\n\
+        "{MEMORY}[sinks.a]\nurl = \"{url}/SECRET-in-the-path?key=SECRET1\"\nevery = \"50ms\"\ntoken = \"SECRET2/SECRET\"\nheaders.X-Key = \"SECRET3\"\n\
          [sinks.b]\nurl = \"http://user:SECRET4@127.0.0.1:1/SECRET5\"\nevery = \"50ms\"\n\
          [sinks.c]\nurl = \"{url}\"\nevery = \"50ms\"\ntoken_env = \"SECRET6\""
     ));

@@ -32,7 +32,7 @@ fn each_way_to_log_in_gives_its_header() {
 
 #[test]
 fn formats_and_gzip() {
-    let lines = r#"{"sensor":"obd","time":0,"values":{"Speed":95.85}}"#;
+    let lines = r#"{"sensor":"obd","time":1e9,"values":{"Speed":95.85}}"#;
     let zipped = sent("gzip = true", lines);
     assert_eq!((&*zipped.path, &*zipped.headers["content-encoding"]), ("/ingest", "gzip"));
     assert_eq!(
@@ -49,7 +49,7 @@ fn formats_and_gzip() {
     assert_eq!(typed["content"], json!([{"name": "Speed", "type": "double", "value": "95.85"}]));
     assert_eq!(
         [&typed["id"], &typed["sensor"], &typed["time"]],
-        ["d", "obd", "1970-01-01T00:00:00.000Z"]
+        ["d", "obd", "2001-09-09T01:46:40.000Z"]
     );
 }
 

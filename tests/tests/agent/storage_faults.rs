@@ -138,7 +138,7 @@ fn junk_in_every_state_file_needs_no_person() {
     let sandbox = Sandbox::new(&receiver.sink("1h"));
     sandbox.feed("put", numbered("a", 0..100)).ok();
     for name in
-        ["device-id", "memo.json", "socket", "outbox/cursors.v1", "outbox/0000000002.log.v1"]
+        ["device-id", "memo.json", "umfeld.socket", "outbox/cursors.v1", "outbox/0000000002.log.v1"]
     {
         sandbox.write(&format!("state/{name}"), [0xff; 5000]);
     }

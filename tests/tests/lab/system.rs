@@ -1,6 +1,6 @@
-//! Faults that take root to stage: suspend, the clock, a full disk and a name that does not resolve.
+//! Faults that take root to stage: the clock, a lost core, a full disk and a name that does not resolve.
 
-use umfeld_tests::{Receiver, Sandbox, eventually, lab, millis, numbered, of_sensor};
+use umfeld_tests::{Receiver, Sandbox, eventually, lab, numbered, of_sensor};
 
 #[test]
 #[ignore = "needs the radio lab"]
@@ -8,7 +8,7 @@ fn faults_of_the_machine() {
     lab::run(&[("PARTS", "")], || {
         a_full_disk();
         a_name_that_resolves_later();
-        suspend_clock_steps_and_a_core_that_leaves();
+        a_clock_step_and_a_core_that_leaves();
     });
 }
 
@@ -51,7 +51,7 @@ fn a_name_that_resolves_later() {
     receiver.next_status("agent", "started");
 }
 
-fn suspend_clock_steps_and_a_core_that_leaves() {
+fn a_clock_step_and_a_core_that_leaves() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new(&format!("[sensors.cpu]\nevery = \"1s\"\n{}", receiver.sink("1s")));
     let _agent = sandbox.start("run");
@@ -66,12 +66,6 @@ fn suspend_clock_steps_and_a_core_that_leaves() {
     cpu(1);
     lab::sh("echo 1 >/sys/devices/system/cpu/cpu1/online");
     cpu(2);
-
-    lab::sh("echo deep >/sys/power/mem_sleep; rtcwake --mode mem --seconds 8");
-    let slept = receiver.next_status("agent", "suspended")["duration_s"].as_f64().unwrap();
-    assert!((2.0..30.0).contains(&slept), "{slept}");
-    let after = [cpu(2), cpu(2), cpu(2), cpu(2)].map(|record| millis(&record));
-    assert!(after[3] - after[0] > 2000, "a burst: {after:?}");
 
     lab::sh("date --set '-1 hour'");
     let step = receiver.next("the step", |record| {

@@ -8,7 +8,7 @@ pub mod load;
 pub mod memory;
 pub mod network;
 mod proc_file;
-mod sysfs;
+pub mod sysfs;
 pub mod temperature;
 
 /// A root with these files, for tests.

@@ -182,7 +182,12 @@ impl Settings {
             .chain(in_query)
             .chain(token)
             .chain(password);
-        let secrets = secrets.filter(|secret| secret.len() >= 4).collect();
+        let mut secrets: Vec<_> = secrets.filter(|secret| secret.len() >= 4).collect();
+        // An endpoint may repeat a secret with its punctuation escaped.
+        let parts =
+            secrets.iter().flat_map(|secret| secret.split(|c: char| !c.is_ascii_alphanumeric()));
+        let parts: Vec<_> = parts.filter(|part| part.len() >= 6).map(String::from).collect();
+        secrets.extend(parts);
         // A user in the URL gets its header with each request.
         if self.token.is_none()
             && self.username.is_none()

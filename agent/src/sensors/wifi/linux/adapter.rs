@@ -3,11 +3,10 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    str::FromStr,
 };
 
 use super::kernel;
-use crate::sensors::{State, Trouble};
+use crate::sensors::{State, Trouble, system::sysfs::attribute};
 
 const IFF_UP: u32 = 1;
 
@@ -87,10 +86,6 @@ impl Adapter {
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-pub fn attribute<T: FromStr>(folder: &Path, name: &str) -> Option<T> {
-    fs::read_to_string(folder.join(name)).ok()?.trim().parse().ok()
 }
 
 #[cfg(test)]

@@ -10,10 +10,8 @@ use wl_nl80211::{
     Nl80211StationFlags, Nl80211StationInfo as Station,
 };
 
-use super::{
-    adapter::attribute,
-    netlink::{dump, find, request},
-};
+use super::netlink::{dump, find, request};
+use crate::sensors::system::sysfs::attribute;
 use crate::{
     clock::Uptime,
     sensors::wifi::{
