@@ -9,14 +9,16 @@
 
 use std::{io, ops::Range};
 
-use crate::File;
+use crate::source::Source;
 
 /// Bytes that UTF-8 never has.
 const MAGIC: [u8; 3] = [0xff, 0xfe, 0xf5];
 pub const HEAD: usize = 12;
 pub const MAX_LEN: usize = 4 << 20;
 const READ_AHEAD: usize = 32 << 10;
-const BLOCK: usize = 4096;
+/// How many bytes may fail their checksum: at first, and for each byte stepped over. Without a
+/// limit, a file full of frame heads would take quadratic time.
+const WASTE: (u64, u64) = (16 * MAX_LEN as u64, 64);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -59,19 +61,26 @@ impl Frame<'_> {
 
 /// Finds the sound frames in part of a file, and steps over all else.
 pub struct Frames<'a> {
-    file: &'a dyn File,
-    number: u64,
+    source: &'a Source<'a>,
     left: Range<u64>,
     /// The file's bytes from `window_at` on.
     window: Vec<u8>,
     window_at: u64,
     /// How many bytes were stepped over.
     pub skipped: u64,
+    wasted: u64,
 }
 
 impl<'a> Frames<'a> {
-    pub fn new(file: &'a dyn File, number: u64, part: Range<u64>) -> Self {
-        Self { file, number, window: Vec::new(), window_at: part.start, left: part, skipped: 0 }
+    pub fn new(source: &'a Source<'a>, part: Range<u64>) -> Self {
+        Self {
+            source,
+            window: Vec::new(),
+            window_at: part.start,
+            left: part,
+            skipped: 0,
+            wasted: 0,
+        }
     }
 
     pub fn next(&mut self) -> io::Result<Option<Frame<'_>>> {
@@ -96,15 +105,17 @@ impl<'a> Frames<'a> {
 
     /// The length of the frame that starts here, if one does.
     fn sound_frame(&mut self) -> io::Result<Option<usize>> {
-        let (number, offset, left) =
-            (self.number, self.left.start, self.left.end - self.left.start);
+        let (number, offset) = (self.source.number, self.left.start);
+        let most = (self.left.end - offset).min(WASTE.0 + WASTE.1 * self.skipped - self.wasted);
         let Some(&head) = self.ahead(HEAD)?.first_chunk::<HEAD>() else { return Ok(None) };
         let [_, len, crc] = [0, 1, 2].map(|word| u32::from_le_bytes(head.as_chunks().0[word]));
         let len = HEAD + (len as usize).min(MAX_LEN + 1);
-        if head[..3] != MAGIC || len > HEAD + MAX_LEN || len as u64 > left {
+        if head[..3] != MAGIC || len > HEAD + MAX_LEN || len as u64 > most {
             return Ok(None);
         }
-        Ok((checksum(number, offset, head[3], &self.ahead(len)?[HEAD..len]) == crc).then_some(len))
+        let is_sound = checksum(number, offset, head[3], &self.ahead(len)?[HEAD..len]) == crc;
+        self.wasted += if is_sound { 0 } else { len as u64 };
+        Ok(is_sound.then_some(len))
     }
 
     /// At least `wanted` bytes from here on, unless the part ends sooner.
@@ -118,43 +129,7 @@ impl<'a> Frames<'a> {
         self.window_at = self.left.start;
         let have = self.window.len();
         self.window.resize(wanted.max(READ_AHEAD).min(left), 0);
-        read_around_bad_blocks(self.file, &mut self.window[have..], self.window_at + have as u64)?;
+        self.source.read(&mut self.window[have..], self.window_at + have as u64)?;
         Ok(&self.window)
     }
-}
-
-/// A block that stays unreadable while the disk answers for others reads as zeros, and so counts
-/// as damage. If the disk answers for none, that is an error: it may come back.
-fn read_around_bad_blocks(file: &dyn File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    let Err(error) = read_fully(file, buffer, offset) else { return Ok(()) };
-    let answers = |offset| file.read_at(&mut [0], offset).is_ok_and(|read| read > 0);
-    let mut done = 0;
-    while done < buffer.len() {
-        let at = offset + done as u64;
-        let len = (BLOCK - at as usize % BLOCK).min(buffer.len() - done);
-        let block = &mut buffer[done..done + len];
-        let mut attempt = || read_fully(file, block, at).is_ok();
-        if !attempt() {
-            if !(0..file.size()?).step_by(BLOCK).any(answers) {
-                return Err(error);
-            }
-            if !attempt() && !attempt() {
-                block.fill(0);
-            }
-        }
-        done += len;
-    }
-    Ok(())
-}
-
-/// What lies beyond the end of the file is left as it is: zeros.
-fn read_fully(file: &dyn File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    let mut done = 0;
-    while done < buffer.len() {
-        match file.read_at(&mut buffer[done..], offset + done as u64)? {
-            0 => break,
-            read => done += read,
-        }
-    }
-    Ok(())
 }

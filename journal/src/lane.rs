@@ -34,7 +34,7 @@ pub struct Lane {
     pub(crate) delivered: u64,
     pub(crate) quarantined: u64,
     pub(crate) dropped: u64,
-    /// Offered, and never appended.
+    /// Offered, and without a number: never appended, or found in quarantine without cursors.
     pub(crate) refused: u64,
     /// Offered again by replays.
     pub(crate) replayed: u64,
@@ -115,6 +115,8 @@ impl Journal {
             return Ok(found.into_iter().flatten().collect());
         }
 
+        // A removed segment must not come back with entries of a lane that is dropped here.
+        self.sync_folder()?;
         let is_stored =
             |id| self.segments.iter().any(|segment| segment.summary.numbers(id).is_some());
         self.state.commit_change(|state| {

@@ -9,6 +9,7 @@
 //!   survives the machine.
 //! - Cursors are durable before a segment is removed. At other times a power cut can set one back,
 //!   which repeats entries and loses none.
+//! - A segment is durable before it is sealed, so only the tail can have unsynced entries.
 //! - For each lane, `offered = delivered + queued + quarantined + dropped`.
 //!
 //! `docs/outbox.md` has the byte layout.
@@ -20,8 +21,10 @@ mod lane;
 mod quarantine;
 mod quota;
 mod read;
+mod recovery;
 mod replay;
 mod segment;
+mod source;
 mod state;
 mod tail;
 
@@ -34,7 +37,7 @@ pub use quota::{Backlog, Holder};
 pub use read::{Bookmark, Taken, Ticket};
 pub use replay::Replay;
 use segment::Segment;
-use state::State;
+use state::{State, Synced};
 pub use tail::SyncJob;
 use tail::Tail;
 
@@ -50,6 +53,10 @@ pub struct Journal {
     /// Writes the last segment, unless that is sealed.
     tail: Option<Tail>,
     next_segment: u64,
+    /// How many segments were removed since opening.
+    removals: u64,
+    /// A removed segment whose file may still be there.
+    to_unlink: Option<u64>,
     losses: Vec<Loss>,
 }
 
@@ -67,73 +74,21 @@ pub enum Loss {
 }
 
 impl Journal {
-    /// Opens or creates a journal, and recovers from however it was last left.
-    pub fn open(disk: impl Disk + 'static, max_size: u64) -> io::Result<Self> {
-        let names = disk.list()?;
-        if let Some(name) = names.iter().find(|name| is_of_another_version(name)) {
-            let message = format!("{name} was written by a newer version; upgrade to read it");
-            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
-        }
-        let mut numbers: Vec<_> =
-            names.iter().filter_map(|name| Segment::number_in(name)).collect();
-        numbers.sort_unstable();
-
-        let (state, intact) = State::open(&disk)?;
-        let mut journal = Self {
-            disk: Box::new(disk),
-            max_size,
-            state,
-            segments: VecDeque::new(),
-            tail: None,
-            next_segment: numbers.last().map_or(1, |last| last + 1),
-            losses: Vec::new(),
-        };
-        for &number in &numbers {
-            journal.recover(number, !intact)?;
-        }
-        if !intact && !numbers.is_empty() {
-            journal.losses.push(Loss::Cursors);
-        }
-        // The last writer may have died before it synced the folder.
-        journal.disk.sync()?;
-        Ok(journal)
-    }
-
-    fn recover(&mut self, number: u64, adopt_lanes: bool) -> io::Result<()> {
-        let file = self.disk.open(&Segment::name(number))?;
-        let (mut segment, open_end) = Segment::inspect(number, &*file)?;
-        if let Some(end) = open_end.filter(|_| number + 1 == self.next_segment) {
-            if end < segment.len {
-                file.set_len(end)?;
-                self.losses.push(Loss::TornEnd { bytes: segment.len - end });
-                segment.len = end;
-            }
-            file.sync()?;
-            self.tail = Some(Tail::new(file, number, end));
-        }
-        for (id, numbers) in &segment.summary.lanes {
-            if adopt_lanes && self.state.find(*id).is_none() {
-                self.state.lanes.push(Lane::nameless(*id, numbers.start));
-            }
-            if let Some(lane) = self.state.find_mut(*id) {
-                lane.end = lane.end.max(numbers.end);
-            }
-        }
-        self.segments.push_back(segment);
-        Ok(())
-    }
-
     /// Writes the batch as one frame. If that fails, nothing of it is offered: see [`Self::refuse`].
     pub fn append(&mut self, batch: &Batch) -> io::Result<()> {
         let firsts: Vec<_> = batch.lanes().map(|(id, _)| self.state.lane(id).end).collect();
         let mut payload = Vec::new();
         batch.write(&firsts, &mut payload);
-        self.make_room(payload.len() as u64)?;
-        while let Err(error) = self.write_frame(&payload) {
-            if !(quota::is_disk_full(&error) && self.remove_delivered()?) {
-                return Err(error);
-            }
-        }
+        let summary = self.due_summary()?;
+        self.make_room(
+            &payload,
+            summary.as_ref().map_or(0, |summary| frame::HEAD + summary.len()),
+        )?;
+        self.despite_full_disk(|journal| {
+            journal.state.end_doubt()?;
+            summary.as_ref().map_or(Ok(()), |summary| journal.seal(summary))?;
+            journal.write_frame(&payload)
+        })?;
         let segment = self.segments.back_mut().expect("a frame was just written");
         segment.summary.add(batch, &firsts);
         for (id, entries) in batch.lanes() {
@@ -143,17 +98,14 @@ impl Journal {
     }
 
     fn write_frame(&mut self, payload: &[u8]) -> io::Result<()> {
-        if self.segments.back().is_some_and(|last| last.len >= self.segment_size()) {
-            self.seal()?;
-        }
         let tail = match &mut self.tail {
             Some(tail) => tail,
             None => {
                 let file = self.disk.create(&Segment::name(self.next_segment))?;
-                self.disk.sync()?;
+                self.sync_folder()?;
                 self.segments.push_back(Segment::empty(self.next_segment));
                 self.next_segment += 1;
-                self.tail.insert(Tail::new(file, self.next_segment - 1, 0))
+                self.tail.insert(Tail::new(file, self.next_segment - 1))
             }
         };
         let end = tail.append(frame::Kind::Entries, payload)?;
@@ -161,16 +113,22 @@ impl Journal {
         Ok(())
     }
 
-    /// Ends the last segment with its summary, so that opening need not read it through.
-    fn seal(&mut self) -> io::Result<()> {
-        let (Some(tail), Some(segment)) = (&mut self.tail, self.segments.back_mut()) else {
-            return Ok(());
-        };
-        // A summary only saves time, so a full disk may do without.
-        if let Ok(end) = tail.append(frame::Kind::Summary, &serde_json::to_vec(&segment.summary)?) {
+    /// The summary of the tail's segment, if that is full.
+    fn due_summary(&self) -> io::Result<Option<Vec<u8>>> {
+        let last = self.segments.back().filter(|_| self.tail.is_some());
+        let full = last.filter(|last| last.len >= self.segment_size());
+        full.map(|full| full.summary.encode()).transpose()
+    }
+
+    /// Ends the tail's segment with its summary, so that opening need not read it through.
+    fn seal(&mut self, summary: &[u8]) -> io::Result<()> {
+        let tail = self.tail.as_mut().filter(|tail| !tail.is_empty());
+        let (Some(tail), Some(segment)) = (tail, self.segments.back_mut()) else { return Ok(()) };
+        tail.sync()?;
+        // A summary only saves time, so it needs no sync, and a full disk may do without.
+        if let Ok(end) = tail.append(frame::Kind::Summary, summary) {
             segment.len = end;
         }
-        tail.sync()?;
         self.tail = None;
         Ok(())
     }
@@ -185,14 +143,23 @@ impl Journal {
     /// Makes every entry durable.
     pub fn sync(&mut self) -> io::Result<()> {
         self.tail.as_mut().map_or(Ok(()), Tail::sync)?;
-        self.state.save();
+        self.save();
         Ok(())
     }
 
     /// The same as a job for another thread, if there is anything to do.
     pub fn sync_job(&mut self) -> io::Result<Option<SyncJob>> {
+        let job = self.tail.as_mut().map_or(Ok(None), Tail::sync_job);
+        self.save();
+        job
+    }
+
+    fn save(&mut self) {
+        if let Some(tail) = &self.tail {
+            self.state
+                .set_synced(Synced { segment: self.next_segment - 1, len: tail.synced_len() });
+        }
         self.state.save();
-        self.tail.as_mut().map_or(Ok(None), Tail::sync_job)
     }
 
     /// Makes every entry, cursor and count durable.
@@ -214,11 +181,4 @@ impl Journal {
     pub fn latest_time(&self) -> Option<i64> {
         self.segments.iter().rev().find_map(|segment| segment.summary.times).map(|(_, until)| until)
     }
-}
-
-fn is_of_another_version(name: &str) -> bool {
-    let version = name.rsplit('.').next().filter(|&version| version != FORMAT);
-    version
-        .and_then(|version| version.strip_prefix('v'))
-        .is_some_and(|number| number.parse::<u32>().is_ok())
 }

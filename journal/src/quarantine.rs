@@ -1,12 +1,12 @@
 //! Copies of entries that a lane's reader has refused, in a file for each lane.
 //!
 //! The lane's state says how much of the file counts. So an entry moves from the queue to the
-//! quarantine in the same write that moves the cursor.
+//! quarantine in the same commit that moves the cursor.
 
 use std::io;
 
 use crate::{
-    Batch, Entry, FORMAT, Journal, LaneId, Loss, Taken,
+    Batch, Entry, FORMAT, Journal, Lane, LaneId, Loss, Taken,
     batch::{Entries, put_bytes, take_bytes},
     frame::{self, Frames, Kind},
 };
@@ -18,7 +18,38 @@ fn name(id: LaneId) -> String {
     format!("quarantine-{:08x}.{FORMAT}", id.0)
 }
 
+fn lane_in(file: &str) -> Option<LaneId> {
+    let id = LaneId(u32::from_str_radix(file.split(['-', '.']).nth(1)?, 16).ok()?);
+    (file == name(id) && id != LaneId::ALL).then_some(id)
+}
+
 impl Journal {
+    /// Removes files that no longer count, or counts them anew if the cursors are not `intact`.
+    pub(crate) fn recover_quarantines(&mut self, names: &[String], intact: bool) -> io::Result<()> {
+        for id in names.iter().filter_map(|name| lane_in(name)) {
+            if !intact {
+                self.adopt_quarantine(id)?;
+            } else if self.state.find(id).is_none_or(|lane| lane.quarantine_len == 0) {
+                _ = self.state.end_doubt().and_then(|()| self.disk.remove(&name(id)));
+            }
+        }
+        Ok(())
+    }
+
+    fn adopt_quarantine(&mut self, id: LaneId) -> io::Result<()> {
+        let file = self.disk.open(&name(id))?;
+        let (len, source) = (file.size()?, self.state.source(file, id.0.into()));
+        let (mut frames, mut entries, mut end) = (Frames::new(&source, 0..len), 0, 0);
+        while let Some(frame) = frames.next()? {
+            (entries, end) = (entries + 1, frame.place.end);
+        }
+        if entries > 0 {
+            let lane = self.state.find_or_add(Lane::nameless(id, 0));
+            (lane.quarantined, lane.refused, lane.quarantine_len) = (entries, entries, end);
+        }
+        Ok(())
+    }
+
     pub(crate) fn quarantine_size(&self) -> u64 {
         self.lanes().map(|lane| lane.quarantine_len).sum()
     }
@@ -35,27 +66,32 @@ impl Journal {
             false
         })?;
         let Some(head) = head.filter(|head| head.first == taken.first) else { return Ok(()) };
-        if self.quarantine_size() + payload.len() as u64 > self.max_size / 4 {
+        if self.quarantine_size() + (frame::HEAD + payload.len()) as u64 > self.max_size / 4 {
             return Err(io::Error::new(
                 io::ErrorKind::FileTooLarge,
                 "the quarantine has filled a quarter of the outbox",
             ));
         }
 
-        let (offset, mut bytes) = (self.lane(id).quarantine_len, Vec::new());
-        frame::write(&mut bytes, id.0.into(), offset, Kind::Quarantined, &payload);
-        let file = self.disk.create(&name(id))?;
-        file.write_at(&bytes, offset)?;
-        file.sync()?;
-        if offset == 0 {
-            self.disk.sync()?;
+        self.make_room(&payload, 0)?;
+        let mut lane = self.lane(id).clone();
+        // The room may have been the entry's own.
+        if lane.pass(head) == 0 {
+            return Ok(());
         }
-        let moved = self.pass(head);
-        let lane = self.state.lane_mut(id);
-        lane.quarantined += moved;
+
+        let (offset, mut bytes) = (lane.quarantine_len, Vec::new());
+        frame::write(&mut bytes, id.0.into(), offset, Kind::Quarantined, &payload);
+        lane.quarantined += 1;
         lane.quarantine_len += bytes.len() as u64;
-        self.state.save();
-        Ok(())
+        self.despite_full_disk(|journal| {
+            journal.state.end_doubt()?;
+            let file = journal.disk.create(&name(id))?;
+            file.write_at(&bytes, offset)?;
+            file.sync()?;
+            journal.sync_folder()?;
+            journal.state.commit_change(|state| *state.lane_mut(id) = lane.clone())
+        })
     }
 
     /// Shows what is in quarantine, with the reason, from the byte `from` on and until `show`
@@ -70,8 +106,8 @@ impl Journal {
         if from >= end {
             return Ok(None);
         }
-        let file = self.disk.create(&name(id))?;
-        let mut frames = Frames::new(&*file, id.0.into(), from..end);
+        let Some(source) = self.source(&name(id), id.0.into())? else { return Ok(None) };
+        let mut frames = Frames::new(&source, from..end);
         while let Some(frame) = frames.next()? {
             let mut rest = frame.payload;
             if let Some(reason) = take_bytes(&mut rest)
@@ -126,7 +162,7 @@ impl Journal {
             (lane.quarantined, lane.quarantine_len) = (0, 0);
             dropped
         })?;
-        // If the file stays, none of it counts.
+        // If the file stays, none of it counts, and the next opening removes it.
         _ = self.disk.remove(&name(id));
         Ok(dropped)
     }

@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, io, ops::Range};
 
-use crate::{Journal, LaneId, Loss, segment::Segment};
-
-/// Room for a frame's head and a segment's summary.
-const OVERHEAD: u64 = 1 << 10;
+use crate::{Journal, LaneId, Loss, frame, segment::Segment, tail::Tail};
 
 /// The segments that a lane still needs.
 #[derive(Debug, Default)]
@@ -21,7 +18,7 @@ pub struct Holder {
     pub newest: i64,
 }
 
-pub(crate) fn is_disk_full(error: &io::Error) -> bool {
+fn is_disk_full(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
@@ -91,14 +88,17 @@ impl Journal {
         })
     }
 
-    pub(crate) fn make_room(&mut self, bytes: u64) -> io::Result<()> {
-        if self.quarantine_size() + bytes + OVERHEAD > self.max_size {
+    /// Makes room for a frame, and for `more` bytes.
+    pub(crate) fn make_room(&mut self, payload: &[u8], more: usize) -> io::Result<()> {
+        let bytes = (frame::HEAD + payload.len()) as u64;
+        if payload.len() > frame::MAX_LEN || self.quarantine_size() + bytes > self.max_size {
             return Err(io::Error::new(
                 io::ErrorKind::FileTooLarge,
                 "it is larger than the outbox",
             ));
         }
-        while self.size() + bytes + OVERHEAD > self.max_size {
+        self.unlink()?;
+        while !self.segments.is_empty() && self.size() + bytes + more as u64 > self.max_size {
             if !self.remove_delivered()? {
                 self.evict_oldest()?;
             }
@@ -106,10 +106,25 @@ impl Journal {
         Ok(())
     }
 
+    /// Tries a write for as long as the disk is full and a delivered segment can go.
+    pub(crate) fn despite_full_disk(
+        &mut self,
+        mut write: impl FnMut(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
+        while let Err(error) = write(self) {
+            if !(is_disk_full(&error) && self.remove_delivered()?) {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
     /// Removes the oldest segment that no lane needs, if there is one.
-    pub(crate) fn remove_delivered(&mut self) -> io::Result<bool> {
-        let delivered =
-            self.segments.iter().position(|segment| segment.len > 0 && !self.is_needed(segment));
+    fn remove_delivered(&mut self) -> io::Result<bool> {
+        // An empty tail would only be made again.
+        let count =
+            self.segments.len() - usize::from(self.tail.as_ref().is_some_and(Tail::is_empty));
+        let delivered = self.segments.range(..count).position(|segment| !self.is_needed(segment));
         delivered.map(|at| self.remove(at)).transpose().map(|removed| removed.is_some())
     }
 
@@ -118,7 +133,7 @@ impl Journal {
         let (lanes, (from, until)) = (summary.lanes.clone(), summary.times.unwrap_or_default());
         let end_of = |id| lanes.iter().find(|lane| lane.0 == id).map_or(0, |lane| lane.1.end);
         for id in self.lanes().map(|lane| lane.id).collect::<Vec<_>>() {
-            let replayed = self.skip_replay(id, end_of(LaneId::ALL));
+            let replayed = self.skip_replay(id, end_of(LaneId::ALL))?;
             let lane = self.state.lane_mut(id);
             let own = end_of(id).saturating_sub(lane.cursor);
             lane.cursor += own;
@@ -139,13 +154,26 @@ impl Journal {
         self.state
             .commit()
             .or_else(|error| if is_disk_full(&error) { Ok(()) } else { Err(error) })?;
-        match self.disk.remove(&Segment::name(self.segments[at].number)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => self.segments.remove(at),
-        };
+        self.removals += 1;
+        self.to_unlink = self.segments.remove(at).map(|segment| segment.number);
         if at == self.segments.len() {
             self.tail = None;
         }
+        self.unlink()
+    }
+
+    /// After a failure the file may be gone or not, so all that is left is to try again.
+    fn unlink(&mut self) -> io::Result<()> {
+        match self.to_unlink.map(|number| self.disk.remove(&Segment::name(number))) {
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => self.to_unlink = None,
+        }
         Ok(())
+    }
+
+    /// After this a new file stays, and no removed segment comes back.
+    pub(crate) fn sync_folder(&mut self) -> io::Result<()> {
+        self.unlink()?;
+        self.disk.sync()
     }
 }

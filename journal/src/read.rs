@@ -1,14 +1,15 @@
 //! Reading a lane, and moving its cursor.
 
-use std::{io, ops::Range, sync::Arc};
+use std::{io, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Entry, File, Journal, LaneId, Loss,
+    Entry, Journal, Lane, LaneId, Loss,
     batch::Entries,
     frame::{Frames, Kind},
     segment::Segment,
+    source::Source,
 };
 
 /// How many of a lane's last entries [`Journal::newest`] shows.
@@ -51,6 +52,26 @@ pub struct Taken {
     pub first: Ticket,
     pub count: u64,
     pub(crate) after: Bookmark,
+    /// The lane's count of replayed entries, which tells one replay from the next.
+    pub(crate) replayed: u64,
+}
+
+impl Lane {
+    /// Moves the cursor, and says past how many. The quota may have counted some in the meantime.
+    pub(crate) fn pass(&mut self, taken: Taken) -> u64 {
+        match taken.first {
+            Ticket::Own(_) => {
+                let passed = taken.after.number.saturating_sub(self.cursor);
+                self.cursor += passed;
+                self.bookmark = taken.after;
+                passed
+            }
+            Ticket::Replayed(first) => {
+                let replay = self.replay.as_mut().filter(|_| self.replayed == taken.replayed);
+                replay.map_or(0, |replay| replay.pass(first, taken))
+            }
+        }
+    }
 }
 
 impl Journal {
@@ -87,31 +108,16 @@ impl Journal {
         Ok(run.map(|run| {
             // No entry of the lane lies between the two numbers, so the frame holds for both.
             let after = Bookmark { number: run.end, ..after };
-            Taken { lane: id, first: Ticket::Own(run.start), count: run.end - run.start, after }
+            let (first, count) = (Ticket::Own(run.start), run.end - run.start);
+            Taken { lane: id, first, count, after, replayed: self.lane(id).replayed }
         }))
     }
 
     /// Moves the cursor past entries that have been delivered.
     pub fn settle(&mut self, taken: Taken) {
-        let settled = self.pass(taken);
-        self.state.lane_mut(taken.lane).delivered += settled;
-        self.state.save();
-    }
-
-    /// Moves the cursor, and says past how many. The quota may have counted some in the meantime.
-    pub(crate) fn pass(&mut self, taken: Taken) -> u64 {
         let lane = self.state.lane_mut(taken.lane);
-        match taken.first {
-            Ticket::Own(_) => {
-                let passed = taken.after.number.saturating_sub(lane.cursor);
-                lane.cursor += passed;
-                lane.bookmark = taken.after;
-                passed
-            }
-            Ticket::Replayed(first) => {
-                lane.replay.as_mut().map_or(0, |replay| replay.pass(first, taken))
-            }
-        }
+        lane.delivered += lane.pass(taken);
+        self.state.save();
     }
 
     /// Shows the last entries in a lane's queue, oldest first.
@@ -171,9 +177,9 @@ impl Journal {
             if !segment.summary.numbers(id).is_some_and(wanted) {
                 continue;
             }
-            let Some(file) = self.file_of(segment)? else { continue };
+            let Some(source) = self.segment_source(segment)? else { continue };
             let start = if segment.number == from.segment { from.offset } else { 0 };
-            let mut frames = Frames::new(&*file, segment.number, start..segment.len);
+            let mut frames = Frames::new(&source, start..segment.len);
             while let Some(frame) = frames.next()? {
                 let Some(mut entries) =
                     Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries))
@@ -202,14 +208,18 @@ impl Journal {
         Ok(damaged)
     }
 
-    /// `None` if someone has deleted it, which is damage like any other.
-    fn file_of(&self, segment: &Segment) -> io::Result<Option<Arc<dyn File>>> {
-        if let Some(tail) = self.tail.as_ref().filter(|_| segment.number + 1 == self.next_segment) {
-            return Ok(Some(tail.file()));
+    fn segment_source(&self, segment: &Segment) -> io::Result<Option<Source<'_>>> {
+        match self.tail.as_ref().filter(|_| segment.number + 1 == self.next_segment) {
+            Some(tail) => Ok(Some(tail.source(&self.state))),
+            None => self.source(&Segment::name(segment.number), segment.number),
         }
-        match self.disk.open(&Segment::name(segment.number)) {
+    }
+
+    /// `None` if someone has deleted the file, which is damage like any other.
+    pub(crate) fn source(&self, name: &str, number: u64) -> io::Result<Option<Source<'_>>> {
+        match self.disk.open(name) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => file.map(Some),
+            file => Ok(Some(self.state.source(file?, number))),
         }
     }
 }

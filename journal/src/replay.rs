@@ -20,6 +20,9 @@ pub struct Replay {
     pub(crate) end: u64,
     /// How many entries are still to come.
     pub(crate) left: u64,
+    /// The journal's count when this was planned.
+    #[serde(skip)]
+    removals: u64,
 }
 
 impl Replay {
@@ -48,7 +51,8 @@ impl Journal {
             .find_map(|segment| segment.summary.numbers(LaneId::ALL))
             .map_or(stored.end, |first| first.start);
         let next = Bookmark::default().moved_to(start);
-        Replay { since, sources, queued_from: self.lane(id).cursor, next, end: stored.end, left: 0 }
+        let (queued_from, removals) = (self.lane(id).cursor, self.removals);
+        Replay { since, sources, queued_from, next, end: stored.end, left: 0, removals }
     }
 
     /// Counts the next part of a plan, from a default `progress` on. True once all is counted.
@@ -64,15 +68,19 @@ impl Journal {
     }
 
     /// Queues a counted plan, and says how many entries it offers.
-    pub fn start_replay(&mut self, id: LaneId, plan: Replay) -> io::Result<u64> {
+    pub fn start_replay(&mut self, id: LaneId, mut plan: Replay) -> io::Result<u64> {
         if self.lane(id).replay.as_ref().is_some_and(|replay| replay.left > 0) {
             return Err(io::Error::new(
                 io::ErrorKind::ResourceBusy,
                 "an earlier resend is still under way",
             ));
         }
-        // A power cut must not take entries that the plan has counted.
+        if plan.removals != self.removals {
+            plan.left = self.count(id, &plan, &mut plan.next.clone(), plan.end)?;
+        }
+        // A power cut must neither take entries that the plan has counted, nor bring others back.
         self.sync()?;
+        self.sync_folder()?;
         self.state.commit_change(|state| {
             let (lane, entries) = (state.lane_mut(id), plan.left);
             lane.replayed += entries;
@@ -101,21 +109,19 @@ impl Journal {
             lane.dropped += left;
             self.losses.extend((left > 0).then_some(Loss::Damage { lane: id, entries: left }));
         }
-        Ok(first.map(|first| Taken { lane: id, first, count, after }))
+        let replayed = self.lane(id).replayed;
+        Ok(first.map(|first| Taken { lane: id, first, count, after, replayed }))
     }
 
     /// Moves a lane's replay to `end`, and says how many entries that costs it.
-    pub(crate) fn skip_replay(&mut self, id: LaneId, end: u64) -> u64 {
-        let Some(mut replay) = self.lane(id).replay.clone() else { return 0 };
-        // What cannot be counted here is counted when the replay ends.
-        let skipped = self
-            .count(id, &replay, &mut replay.next.clone(), end.min(replay.end))
-            .unwrap_or(0)
-            .min(replay.left);
+    pub(crate) fn skip_replay(&mut self, id: LaneId, end: u64) -> io::Result<u64> {
+        let Some(mut replay) = self.lane(id).replay.clone() else { return Ok(0) };
+        let skipped = self.count(id, &replay, &mut replay.next.clone(), end.min(replay.end))?;
+        let skipped = skipped.min(replay.left);
         replay.next = replay.next.moved_to(replay.next.number.max(end));
         replay.left -= skipped;
         self.state.lane_mut(id).replay = Some(replay);
-        skipped
+        Ok(skipped)
     }
 
     fn count(&self, id: LaneId, replay: &Replay, from: &mut Bookmark, end: u64) -> io::Result<u64> {

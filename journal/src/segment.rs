@@ -5,9 +5,10 @@ use std::{io, ops::Range};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Batch, FORMAT, File, LaneId,
+    Batch, FORMAT, LaneId,
     batch::Entries,
-    frame::{Frames, Kind},
+    frame::{Frames, HEAD, Kind},
+    source::Source,
 };
 
 /// How far from its end a segment's summary is looked for, first briefly and then in full.
@@ -21,7 +22,7 @@ pub(crate) struct Segment {
     pub summary: Summary,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Summary {
     /// The numbers that each lane's entries have here.
     pub lanes: Vec<(LaneId, Range<u64>)>,
@@ -30,7 +31,7 @@ pub(crate) struct Summary {
 }
 
 /// Each source with its bytes and the time of its newest entry.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Sources(pub Vec<(Box<str>, u64, i64)>);
 
 impl Sources {
@@ -49,6 +50,18 @@ impl Sources {
 impl Summary {
     pub fn numbers(&self, id: LaneId) -> Option<&Range<u64>> {
         self.lanes.iter().find(|lane| lane.0 == id).map(|lane| &lane.1)
+    }
+
+    /// Leaves out sources if it would be too long to be found.
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        let mut summary = self.clone();
+        loop {
+            let json = serde_json::to_vec(&summary)?;
+            if (HEAD + json.len()) as u64 <= SUMMARY_WITHIN[1] || summary.sources.0.pop().is_none()
+            {
+                return Ok(json);
+            }
+        }
     }
 
     pub fn add(&mut self, batch: &Batch, firsts: &[u64]) {
@@ -103,10 +116,10 @@ impl Segment {
     }
 
     /// Also gives the end of the last sound frame, unless the segment is sealed.
-    pub fn inspect(number: u64, file: &dyn File) -> io::Result<(Self, Option<u64>)> {
-        let len = file.size()?;
+    pub fn inspect(source: &Source, len: u64) -> io::Result<(Self, Option<u64>)> {
+        let number = source.number;
         for within in SUMMARY_WITHIN {
-            let mut frames = Frames::new(file, number, len.saturating_sub(within)..len);
+            let mut frames = Frames::new(source, len.saturating_sub(within)..len);
             while let Some(frame) = frames.next()? {
                 if frame.is(Kind::Summary)
                     && frame.place.end == len
@@ -117,7 +130,7 @@ impl Segment {
             }
         }
         let (mut summary, mut end) = (Summary::default(), 0);
-        let mut frames = Frames::new(file, number, 0..len);
+        let mut frames = Frames::new(source, 0..len);
         while let Some(frame) = frames.next()? {
             end = frame.place.end;
             if let Some(entries) = Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries)) {

@@ -1,16 +1,19 @@
 //! Writes the last segment, and keeps what is not yet durable.
 //!
 //! When a sync fails, the kernel may drop the pages and let the next sync succeed. So unsynced
-//! frames stay in memory, and are written again after a failure.
+//! frames stay in memory, are read from there, and are written again after a failure.
 
 use std::{
     io,
+    ops::Range,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use crate::{
     File,
     frame::{self, Kind},
+    source::Source,
+    state::State,
 };
 
 /// Beyond this an append syncs first, which bounds the memory.
@@ -22,6 +25,9 @@ pub(crate) struct Tail {
     /// The file's content from `unsynced_at` on.
     unsynced: Vec<u8>,
     unsynced_at: u64,
+    /// A frame whose write failed may lie past the end, and may be whole. Its numbers go to other
+    /// entries, so it must be gone for good before another segment begins.
+    torn: bool,
 }
 
 struct Shared {
@@ -53,24 +59,50 @@ impl SyncJob {
         if durable.needs_rewrite {
             return Err(io::Error::other("an earlier sync failed"));
         }
-        if durable.end < self.end {
-            self.shared.file.sync().inspect_err(|_| durable.needs_rewrite = true)?;
-            durable.end = self.end;
-        }
+        self.shared.file.sync().inspect_err(|_| durable.needs_rewrite = true)?;
+        durable.end = durable.end.max(self.end);
         Ok(())
     }
 }
 
 impl Tail {
-    /// The file is durable up to `end`.
-    pub fn new(file: Arc<dyn File>, number: u64, end: u64) -> Self {
-        let shared =
-            Arc::new(Shared { file, durable: Mutex::new(Durable { end, needs_rewrite: false }) });
-        Self { shared, number, unsynced: Vec::new(), unsynced_at: end }
+    /// For an empty file.
+    pub fn new(file: Arc<dyn File>, number: u64) -> Self {
+        Self::with_unsynced(file, number, Vec::new(), 0)
     }
 
-    pub fn file(&self) -> Arc<dyn File> {
-        self.shared.file.clone()
+    /// For a file whose last part may not be durable.
+    pub fn resume(file: Arc<dyn File>, source: &Source, doubtful: Range<u64>) -> io::Result<Self> {
+        let most = (MAX_UNSYNCED + frame::HEAD + frame::MAX_LEN) as u64;
+        let start = doubtful.start.max(doubtful.end.saturating_sub(most));
+        let mut unsynced = vec![0; (doubtful.end - start) as usize];
+        source.read(&mut unsynced, start)?;
+        Ok(Self { torn: true, ..Self::with_unsynced(file, source.number, unsynced, start) })
+    }
+
+    fn with_unsynced(file: Arc<dyn File>, number: u64, unsynced: Vec<u8>, at: u64) -> Self {
+        let durable = Mutex::new(Durable { end: at, needs_rewrite: !unsynced.is_empty() });
+        Self {
+            shared: Arc::new(Shared { file, durable }),
+            number,
+            unsynced,
+            unsynced_at: at,
+            torn: false,
+        }
+    }
+
+    pub fn source<'a>(&'a self, state: &'a State) -> Source<'a> {
+        let stored = state.source(self.shared.file.clone(), self.number);
+        stored.ending_in(&self.unsynced, self.unsynced_at)
+    }
+
+    /// At least this much is durable.
+    pub fn synced_len(&self) -> u64 {
+        self.unsynced_at
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.end() == 0
     }
 
     fn end(&self) -> u64 {
@@ -86,7 +118,8 @@ impl Tail {
         frame::write(&mut self.unsynced, self.number, offset, kind, payload);
         if let Err(error) = self.shared.file.write_at(&self.unsynced[kept..], offset) {
             self.unsynced.truncate(kept);
-            // If this fails too, the next frame overwrites the torn one.
+            self.torn = true;
+            // This gives the space back. If it fails too, the next frame overwrites the torn one.
             _ = self.shared.file.set_len(offset);
             return Err(error);
         }
@@ -94,24 +127,35 @@ impl Tail {
     }
 
     pub fn sync(&mut self) -> io::Result<()> {
-        self.sync_job()?.map_or(Ok(()), SyncJob::run)?;
-        self.unsynced_at = self.end();
-        self.unsynced.clear();
+        let mut job = self.sync_job()?;
+        if self.torn {
+            self.shared.file.set_len(self.end())?;
+            job = Some(self.job());
+        }
+        job.map_or(Ok(()), SyncJob::run)?;
+        self.torn = false;
+        self.forget_synced();
         Ok(())
     }
 
     /// Waits for a job that is still running.
     pub fn sync_job(&mut self) -> io::Result<Option<SyncJob>> {
+        self.forget_synced();
         let mut durable = self.shared.durable();
-        if durable.end > self.unsynced_at {
-            self.unsynced.drain(..(durable.end - self.unsynced_at) as usize);
-            self.unsynced_at = durable.end;
-        }
         if durable.needs_rewrite {
             self.shared.file.write_at(&self.unsynced, self.unsynced_at)?;
             durable.needs_rewrite = false;
         }
-        Ok((!self.unsynced.is_empty())
-            .then(|| SyncJob { shared: self.shared.clone(), end: self.end() }))
+        Ok((!self.unsynced.is_empty()).then(|| self.job()))
+    }
+
+    fn job(&self) -> SyncJob {
+        SyncJob { shared: self.shared.clone(), end: self.end() }
+    }
+
+    fn forget_synced(&mut self) {
+        let end = self.shared.durable().end;
+        self.unsynced.drain(..(end - self.unsynced_at) as usize);
+        self.unsynced_at = end;
     }
 }
