@@ -5,6 +5,7 @@ mod decode;
 mod export;
 mod flush;
 mod output;
+mod pages;
 mod places;
 mod put;
 mod quarantine;

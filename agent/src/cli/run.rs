@@ -9,14 +9,16 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use tokio::{
     signal::unix::{SignalKind, signal},
-    task::{JoinHandle, spawn_blocking},
+    task::{JoinHandle, spawn_blocking, spawn_local},
 };
 
 use super::{
     Places,
     output::{self, Style},
+    pages,
 };
 use crate::{
     agent::{Agent, Running, Tap},
@@ -28,6 +30,8 @@ use crate::{
 /// How long the sinks get at the end: briefly when asked to stop, and longer when the time is up.
 const PROMPTLY: Duration = Duration::from_secs(1);
 const UNHURRIED: Duration = Duration::from_secs(5);
+/// By then the sensors have opened their devices.
+const SETTLED_AFTER: Duration = Duration::from_secs(15);
 /// How many records may wait for a slow reader of standard output.
 const PRINT_QUEUE: usize = 4096;
 
@@ -80,6 +84,8 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut running = Running::start(agent.clone(), config, args.root.unwrap_or("/".into()), tap);
     let server = Server::start(agent);
     let end = args.duration.map(|duration| clock.now() + duration);
+    let settled = clock.sleep_until(clock.tick_after(clock.now(), SETTLED_AFTER));
+    spawn_local(settled.map(|()| pages::release_unused()));
     let mut printed = None;
     let (reason, patience) = loop {
         tokio::select! {
