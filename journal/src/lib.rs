@@ -33,7 +33,7 @@ use std::{collections::VecDeque, io};
 pub use batch::{Batch, Entry, MAX_PAYLOAD};
 pub use disk::{Disk, File, Folder};
 pub use lane::{Lane, LaneId, Ledger};
-pub use quota::{Backlog, Holder};
+pub use quota::Holder;
 pub use read::{Bookmark, Taken, Ticket};
 pub use replay::Replay;
 use segment::Segment;

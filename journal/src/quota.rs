@@ -2,14 +2,7 @@
 
 use std::{collections::BTreeMap, io, ops::Range};
 
-use crate::{Journal, LaneId, Loss, frame, segment::Segment, tail::Tail};
-
-/// The segments that a lane still needs.
-#[derive(Debug, Default)]
-pub struct Backlog {
-    pub bytes: u64,
-    pub holders: BTreeMap<String, Holder>,
-}
+use crate::{Journal, Lane, LaneId, Loss, frame, segment::Segment, tail::Tail};
 
 /// A source's part in the backlog.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +13,18 @@ pub struct Holder {
 
 fn is_disk_full(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+fn needs(lane: &Lane, segment: &Segment) -> bool {
+    let overlaps = |id, queued: Range<u64>| {
+        segment
+            .summary
+            .numbers(id)
+            .is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
+    };
+    let replay = lane.replay.as_ref().filter(|replay| replay.left > 0);
+    overlaps(lane.id, lane.cursor..lane.end)
+        || replay.is_some_and(|replay| overlaps(LaneId::ALL, replay.next.number..replay.end))
 }
 
 impl Journal {
@@ -38,22 +43,30 @@ impl Journal {
         (self.max_size / 32).clamp(1 << 10, 4 << 20)
     }
 
-    /// The size of [`backlog`](Self::backlog).
+    /// Bytes in the segments that some lane still needs.
     pub fn backlog_bytes(&self) -> u64 {
-        self.needed().map(|segment| segment.len).sum()
+        self.segments
+            .iter()
+            .filter(|segment| self.is_needed(segment))
+            .map(|segment| segment.len)
+            .sum()
     }
 
-    pub fn backlog(&self) -> Backlog {
-        let mut backlog = Backlog { bytes: self.backlog_bytes(), ..Backlog::default() };
-        for (source, bytes, newest) in self.needed().flat_map(|segment| &segment.summary.sources.0)
-        {
-            let holder = backlog
-                .holders
-                .entry(source.to_string())
-                .or_insert(Holder { bytes: 0, newest: *newest });
-            *holder = Holder { bytes: holder.bytes + bytes, newest: holder.newest.max(*newest) };
-        }
-        backlog
+    /// Each source's part in the segments that a lane needs, if those take more than `bytes`.
+    pub fn backlog_over(&self, id: LaneId, bytes: u64) -> Option<BTreeMap<String, Holder>> {
+        let lane = self.lane(id);
+        let needed = || self.segments.iter().filter(|segment| needs(lane, segment));
+        (needed().map(|segment| segment.len).sum::<u64>() > bytes).then(|| {
+            let mut holders = BTreeMap::new();
+            for (source, bytes, newest) in needed().flat_map(|segment| &segment.summary.sources.0) {
+                let holder = holders
+                    .entry(source.to_string())
+                    .or_insert(Holder { bytes: 0, newest: *newest });
+                *holder =
+                    Holder { bytes: holder.bytes + bytes, newest: holder.newest.max(*newest) };
+            }
+            holders
+        })
     }
 
     /// The bytes in the last few segments, and the times that they span.
@@ -69,23 +82,8 @@ impl Journal {
         Some((bytes, from..until))
     }
 
-    fn needed(&self) -> impl Iterator<Item = &Segment> {
-        self.segments.iter().filter(|segment| self.is_needed(segment))
-    }
-
     fn is_needed(&self, segment: &Segment) -> bool {
-        let overlaps = |id, queued: Range<u64>| {
-            segment
-                .summary
-                .numbers(id)
-                .is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
-        };
-        self.lanes().any(|lane| {
-            let replay = lane.replay.as_ref().filter(|replay| replay.left > 0);
-            overlaps(lane.id, lane.cursor..lane.end)
-                || replay
-                    .is_some_and(|replay| overlaps(LaneId::ALL, replay.next.number..replay.end))
-        })
+        self.lanes().any(|lane| needs(lane, segment))
     }
 
     /// Makes room for a frame, and for `more` bytes.

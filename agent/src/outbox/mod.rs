@@ -109,18 +109,18 @@ impl Outbox {
         row::write(record, &mut self.row);
 
         let sensor = record.sensor.as_str();
-        let refusal = if self.row.len() > MAX_PAYLOAD.min(self.max_size as usize / 2) {
-            Some(Refusal::TooLarge(sensor.into()))
-        } else if self.fair_share.refuses(sensor, self.row.len(), &self.journal, self.max_size, now)
-        {
-            Some(Refusal::FairShare(sensor.into()))
-        } else {
-            None
-        };
         let takes = |route: &Route| {
             route.sensors.as_ref().is_none_or(|names| names.iter().any(|name| name == sensor))
         };
         let lanes = self.routes.iter().filter(|(_, route)| takes(route)).map(|(lane, _)| *lane);
+        self.fair_share.update(self.row.len(), &self.journal, self.max_size, now);
+        let refusal = if self.row.len() as u64 > (self.max_size / 2).min(MAX_PAYLOAD as u64) {
+            Some(Refusal::TooLarge(sensor.into()))
+        } else {
+            self.fair_share
+                .refuses(sensor, lanes.clone())
+                .then(|| Refusal::FairShare(sensor.into()))
+        };
         if let Some(refusal) = refusal {
             lanes.for_each(|lane| self.journal.refuse(lane, 1));
             self.notices.refused(refusal, 1, now);

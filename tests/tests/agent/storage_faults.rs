@@ -10,7 +10,7 @@ use std::{
 };
 
 use umfeld_tests::{
-    Json, Receiver, Reply, Sandbox, eventually, numbered, numbers, of_sensor, states,
+    Json, Receiver, Reply, Sandbox, eventually, json_lines, numbered, numbers, of_sensor, states,
 };
 
 fn segments(sandbox: &Sandbox) -> Vec<PathBuf> {
@@ -215,6 +215,43 @@ fn a_chatty_sensor_cannot_push_out_the_others() {
     );
     // Once the backlog is gone, it is welcome again.
     sandbox.feed("put", numbered("chatty", 0..7000)).ok();
+}
+
+#[test]
+fn a_dead_or_removed_sink_costs_a_healthy_one_nothing() {
+    let (healthy, dead) = (Receiver::start(), Receiver::start());
+    dead.answer_always(Reply::status(401));
+    let config = format!("[outbox]\nmax_size = \"256 KiB\"\n{}", healthy.sink("1h"));
+    let sandbox = Sandbox::new(&(config.clone() + &dead.sink("1h").replace("cloud", "dead")));
+    for round in 0..10 {
+        if round == 7 {
+            sandbox.configure(&config);
+        }
+        sandbox.feed("put", numbered("quiet", 0..1) + &numbered("chatty", 0..3000)).ok();
+        sandbox.run("flush");
+    }
+    assert_eq!(of_sensor(&healthy.records(), "chatty").len(), 30_000);
+    assert!(sandbox.ledger("cloud")[1..] == [0, 0, 0] && sandbox.ledger("dead")[3] > 0);
+}
+
+/// The folder was written by the first version of the format, and must never be written again.
+#[test]
+fn an_outbox_of_format_1_opens_whole() {
+    let fixture = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("fixtures/outbox-v1");
+    let expected = |name| json_lines(&fs::read_to_string(fixture.join(name)).unwrap());
+    let receiver = Receiver::start();
+    let sandbox = Sandbox::new(&receiver.sink("1h"));
+    for file in fs::read_dir(fixture.join("outbox")).unwrap().map(Result::unwrap) {
+        sandbox.write(
+            &format!("state/outbox/{}", file.file_name().display()),
+            fs::read(file.path()).unwrap(),
+        );
+    }
+    assert_eq!(sandbox.run("export").records(), expected("stored.jsonl"));
+    assert_eq!(sandbox.run("quarantine list").records(), expected("quarantined.jsonl"));
+    assert_eq!(sandbox.ledger("cloud"), [4, 7, 1, 0]);
+    sandbox.run("flush").ok();
+    assert_eq!(receiver.records(), expected("queued.jsonl"));
 }
 
 #[test]
