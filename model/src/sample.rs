@@ -16,6 +16,54 @@ pub fn record(rng: &mut Rng) -> Record {
     }
 }
 
+/// Records that resemble earlier ones, as a few sensors give them.
+pub fn series(rng: &mut Rng) -> Vec<Record> {
+    let mut sensors: Vec<_> = (0..rng.usize(1..4)).map(|_| record(rng)).collect();
+    let (layout, sorted_by) = (fields(rng), rng.usize(..8));
+    let next = |_| {
+        let sensor = rng.choice(&mut sensors).unwrap();
+        sensor.seq = sensor.seq.wrapping_add(rng.u64(..3));
+        sensor.time = Time::saturating(sensor.time.millis() + rng.i64(-500..3000));
+        sensor.values = drifted(&sensor.values, rng);
+        let mut next = sensor.clone();
+        if let Some(nodes) = &mut sensor.nodes {
+            nodes.retain(|_| rng.u8(..10) > 0);
+            for _ in 0..rng.usize(..4) {
+                let mut node = drifted(&layout, rng);
+                if node.get("mac").is_none() && rng.u8(..10) > 0 {
+                    node.add("mac", format!("02:1a:{:02x}", rng.u8(..40)));
+                }
+                nodes.insert(rng.usize(..=nodes.len()), node);
+            }
+            nodes.iter_mut().for_each(|node| *node = drifted(node, rng));
+            let mut listed = nodes.clone();
+            listed
+                .sort_by_key(|node| node.iter().nth(sorted_by).map(|(_, value)| value.to_string()));
+            if rng.u8(..10) == 0 {
+                rng.shuffle(&mut listed);
+            }
+            next.nodes = (rng.u8(..10) > 0).then_some(listed);
+        }
+        next
+    };
+    (0..30).map(next).collect()
+}
+
+fn drifted(fields: &Fields, rng: &mut Rng) -> Fields {
+    let drift = |(key, old): &(Text, Value)| {
+        let new = match (rng.u8(..60), old) {
+            (0, _) => return None,
+            (1, _) => value(rng),
+            (2..30, Value::Bool(_)) => rng.bool().into(),
+            (2..40, Value::Int(number)) => number.wrapping_add(rng.i64(-1..4)).into(),
+            (2..40, Value::Float(number)) => Value::rounded(number + rng.f64() - 0.5, 2),
+            _ => old.clone(),
+        };
+        Some((key.clone(), new))
+    };
+    fields.iter().filter_map(drift).collect()
+}
+
 pub fn fields(rng: &mut Rng) -> Fields {
     let mut fields = Fields::new();
     for _ in 0..rng.usize(..7) {

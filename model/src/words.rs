@@ -96,4 +96,12 @@ mod tests {
         assert_eq!(number_of("no such word"), None);
         assert_eq!(number_of(""), None);
     }
+
+    #[test]
+    fn the_words_are_frozen_and_the_manual_lists_them() {
+        let line = |(at, words): (usize, &[&str])| format!("{:3}  {}\n", 8 * at, words.join(" "));
+        let list: String = WORDS.chunks(8).enumerate().map(line).collect();
+        assert_eq!(crc32fast::hash(list.as_bytes()), 0xe116_7593);
+        assert!(include_str!("../../docs/packed.md").contains(&list), "{list}");
+    }
 }

@@ -8,6 +8,8 @@ use std::{
     thread,
 };
 
+use umfeld_model::format::{Format, packed};
+
 use crate::{Json, eventually, json_lines};
 
 #[derive(Clone, Debug)]
@@ -48,6 +50,10 @@ impl Request {
     pub fn records(&self) -> Vec<Json> {
         match self.headers["content-type"].as_str() {
             "application/json" => serde_json::from_slice(&self.body).unwrap(),
+            "application/vnd.umfeld.packed" => {
+                let records = packed::decode(&self.body, packed::MAX_WEIGHT).unwrap();
+                json_lines(str::from_utf8(&Format::default().encode(&records)).unwrap())
+            }
             _ => json_lines(str::from_utf8(&self.body).unwrap()),
         }
     }

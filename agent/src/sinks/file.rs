@@ -10,7 +10,7 @@ use std::{
 
 use async_trait::async_trait;
 use nix::unistd::{AccessFlags, access};
-use umfeld_model::format::Layout;
+use umfeld_model::format::{Layout, packed};
 
 use super::{Failure, Transport, TransportKind};
 use crate::{
@@ -44,8 +44,8 @@ pub const KIND: TransportKind = TransportKind {
     },
 };
 
-/// How far back the end of the last whole record is looked for.
-const LONGEST_LINE: u64 = 16 << 20;
+/// How far back the end of the last whole record or batch is looked for, step by step.
+const LOOK_BACK: [u64; 3] = [4 << 10, 256 << 10, 16 << 20];
 const ARRAY_END: &[u8] = b"]\n";
 
 struct FileSink {
@@ -141,14 +141,22 @@ impl Target {
         let ours: &[&[u8]] = match self.layout {
             Layout::Lines => &[br#"{"device""#],
             Layout::Array => &[br#"[{"device""#, br#"[{"id":""#],
+            Layout::Batches => &[packed::MAGIC],
         };
-        if !ours.iter().any(|head| head.starts_with(&start[..read])) {
+        if !ours.iter().any(|head| head.iter().zip(&start[..read]).all(|(a, b)| a == b)) {
             return Ok(None);
         }
-        for look_back in [4096, LONGEST_LINE] {
+        for look_back in LOOK_BACK {
             let from = len.saturating_sub(look_back);
             let mut tail = vec![0; (len - from) as usize];
             file.read_exact_at(&mut tail, from)?;
+            if self.layout == Layout::Batches {
+                match packed::end_of_last_batch(&tail) {
+                    Some(end) => return Ok(Some(from + end as u64)),
+                    None if from == 0 => return Ok(Some(0)),
+                    None => continue,
+                }
+            }
             let records = tail
                 .strip_suffix(ARRAY_END)
                 .filter(|_| self.layout == Layout::Array)
@@ -219,12 +227,20 @@ mod tests {
                 max_size: 1 << 20,
                 keep: None,
             };
-            let first = format.encode(&records[..2]);
+            let document = |records: &[&Record]| match format.layout {
+                Layout::Batches => records.iter().flat_map(|&one| format.encode([one])).collect(),
+                _ => format.encode(records.iter().copied()),
+            };
+            let [a, b, c] = &records;
+            let first = document(&[a, b]);
             for cut in 0..=first.len() {
                 fs::write(&target.path, &first[..cut]).unwrap();
-                target.append(format.encode(&records[2..])).unwrap();
-                let whole = first[..cut].iter().filter(|&&byte| byte == b'\n').count().min(2);
-                let expected = format.encode(records[..whole].iter().chain(&records[2..]));
+                target.append(document(&[c])).unwrap();
+                let whole = match format.layout {
+                    Layout::Batches => usize::from(cut >= document(&[a]).len()) + cut / first.len(),
+                    _ => first[..cut].iter().filter(|&&byte| byte == b'\n').count().min(2),
+                };
+                let expected = document(&[&[a, b][..whole], &[c]].concat());
                 assert_eq!(fs::read(&target.path).unwrap(), expected, "{format:?} cut at {cut}");
             }
         }

@@ -1,6 +1,7 @@
 //! The formats that records leave in. One encoder serves sinks and exports alike.
 
 mod json;
+pub mod packed;
 mod typed_kv;
 
 use std::{fmt, str::FromStr};
@@ -10,7 +11,7 @@ pub use json::write_json;
 use crate::Record;
 
 /// Every format. A new one is a file in this folder and a line here.
-pub const FORMATS: &[Format] = &[json::LINES, json::ARRAY, typed_kv::TYPED_KV];
+pub const FORMATS: &[Format] = &[json::LINES, json::ARRAY, typed_kv::TYPED_KV, packed::PACKED];
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -29,6 +30,8 @@ pub enum Layout {
     Lines,
     /// A JSON array: one record a line behind `[` or `,`, and `]` on the last line.
     Array,
+    /// A row of [`packed`] batches.
+    Batches,
 }
 
 /// Writes one document. The caller may empty `out` between calls.

@@ -2,6 +2,7 @@
 
 mod ble;
 mod nmea;
+mod packed;
 
 use anyhow::Result;
 use umfeld_model::Record;
@@ -9,11 +10,12 @@ use umfeld_model::Record;
 use super::Places;
 use crate::agent::random_id;
 
-/// Turn raw data into records, as the sensors would
+/// Turn raw data into records
 #[derive(clap::Subcommand)]
 pub enum Command {
     Nmea(nmea::Args),
     Ble(ble::Args),
+    Packed(packed::Args),
 }
 
 pub fn run(command: Command, places: &Places) -> Result<()> {
@@ -23,5 +25,6 @@ pub fn run(command: Command, places: &Places) -> Result<()> {
             nmea::run(args, Record { device, run: random_id().into(), ..Record::default() })
         }
         Command::Ble(args) => ble::run(args),
+        Command::Packed(args) => packed::run(args),
     }
 }
