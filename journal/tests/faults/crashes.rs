@@ -10,9 +10,10 @@ use crate::{
 };
 
 /// Each with the number of operations that it lasts.
-const FAULTS: [(Failure, u64); 5] = [
+const FAULTS: [(Failure, u64); 6] = [
     (Failure::Broken, 1),
     (Failure::Broken, 25),
+    (Failure::Away, 25),
     (Failure::Full, 1),
     (Failure::Full, 40),
     (Failure::Death, 1),

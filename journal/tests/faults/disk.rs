@@ -15,6 +15,8 @@ use crate::medium::{Change, Content, Names};
 pub enum Failure {
     /// `EIO` from every operation.
     Broken,
+    /// `EIO` from reads and syncs of files, while the page cache takes every change.
+    Away,
     /// `ENOSPC` from every write and sync, even in place, as on a copy-on-write disk.
     Full,
     /// The process has ended, so nothing more reaches the disk.
@@ -69,13 +71,17 @@ pub struct Machine {
 impl Machine {
     /// Counts an operation, which `writes` to a part or else needs no space.
     fn attempt(&mut self, writes: Option<Part>) -> io::Result<()> {
+        self.count(writes, true)
+    }
+
+    fn count(&mut self, writes: Option<Part>, needs_medium: bool) -> io::Result<()> {
         let now = self.operations;
         self.operations += 1;
         let due = |failure| {
             self.faults.iter().any(|f| f.failure == failure && f.operations.contains(&now))
         };
         self.dead |= due(Failure::Death);
-        let kind = if self.dead || due(Failure::Broken) {
+        let kind = if self.dead || due(Failure::Broken) || (due(Failure::Away) && needs_medium) {
             io::ErrorKind::Other
         } else if due(Failure::Full) && writes.is_some() {
             self.refused_cursors |= writes == Some(Part::Cursors);
@@ -90,7 +96,7 @@ impl Machine {
     /// The same, and whether it takes effect, which one that fails may do too.
     fn attempt_change(&mut self, writes: Option<Part>) -> (io::Result<()>, bool) {
         let was_dead = self.dead;
-        let result = self.attempt(writes);
+        let result = self.count(writes, false);
         let effect = result.is_ok() || (!was_dead && self.rng.bool());
         (result, effect)
     }
@@ -162,6 +168,15 @@ impl SimDisk {
         let result = work();
         let machine = &mut *self.machine();
         (machine.faults, machine.operations, machine.dead) = before;
+        result
+    }
+
+    /// Makes `work` fail from its operation number `at` on.
+    pub fn failing<T>(&self, failure: Failure, at: u64, work: impl FnOnce() -> T) -> T {
+        let from = self.machine().operations + at;
+        self.machine().faults = vec![Fault { operations: from..u64::MAX, failure }];
+        let result = work();
+        self.machine().faults.clear();
         result
     }
 

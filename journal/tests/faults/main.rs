@@ -5,6 +5,7 @@ mod bench;
 mod crashes;
 mod damage;
 mod disk;
+mod doubt;
 mod entries;
 mod garbage;
 mod medium;

@@ -121,6 +121,17 @@ fn opening_reads_only_the_summary_of_a_sealed_segment() {
 }
 
 #[test]
+fn a_writer_that_never_syncs_has_about_a_mebibyte_at_stake() {
+    for luck in 0..5 {
+        let mut bench = Bench::open(SimDisk::new(luck), 1 << 30);
+        (0..120).for_each(|frame| bench.append(frame * 100..(frame + 1) * 100).unwrap());
+        bench.disk.machine().cut_power();
+        let stored = audit::stored(&Bench::open(bench.disk, 1 << 30).journal);
+        assert!(stored.starts_with(&Vec::from_iter(0..7000)));
+    }
+}
+
+#[test]
 fn a_real_folder_keeps_entries_and_cursors() {
     let parent = tempfile::tempdir().unwrap();
     let open =
