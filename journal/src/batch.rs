@@ -93,7 +93,7 @@ impl Batch {
     pub fn clear(&mut self) {
         self.lanes.clear();
         self.entries.clear();
-        self.sources.0.clear();
+        self.sources.reset();
         (self.last_time, self.times) = (0, None);
     }
 

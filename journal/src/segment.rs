@@ -35,6 +35,12 @@ pub(crate) struct Summary {
 pub(crate) struct Sources(pub Vec<(Box<str>, u64, i64)>);
 
 impl Sources {
+    /// Keeps a few names, since the next batch most likely has the same.
+    pub fn reset(&mut self) {
+        self.0.truncate(MAX_SOURCES / 4);
+        self.0.iter_mut().for_each(|source| (source.1, source.2) = (0, i64::MIN));
+    }
+
     pub fn add(&mut self, source: &str, bytes: u64, time: i64) {
         match self.0.iter().position(|known| &*known.0 == source) {
             Some(at) => {
@@ -68,7 +74,7 @@ impl Summary {
         for ((id, entries), &first) in batch.lanes().zip(firsts) {
             self.add_numbers(id, first..first + entries);
         }
-        for (source, bytes, time) in &batch.sources.0 {
+        for (source, bytes, time) in batch.sources.0.iter().filter(|source| source.1 > 0) {
             self.sources.add(source, *bytes, *time);
         }
         batch.times.into_iter().flat_map(<[i64; 2]>::from).for_each(|time| self.add_time(time));

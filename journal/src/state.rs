@@ -166,8 +166,9 @@ impl State {
     fn write_spare_slot(&mut self) -> io::Result<()> {
         if let Some(payload) = &self.inherited {
             let size = self.file.size()?;
-            if size < 2 * SLOT {
-                self.file.write_at(&vec![0; (2 * SLOT - size) as usize], size)?;
+            // Block by block, or the kernel caches it as one piece, which each save would dirty.
+            for at in (size..2 * SLOT).step_by(BLOCK) {
+                self.file.write_at(&[0; BLOCK][..BLOCK.min((2 * SLOT - at) as usize)], at)?;
             }
             self.write_slot(self.durable_slot, payload)?;
             self.file.sync()?;

@@ -1,15 +1,17 @@
 //! Appends batches to a file, and starts a new one at a set size.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use async_trait::async_trait;
 use nix::unistd::{AccessFlags, access};
+use serde::de::IgnoredAny;
 use umfeld_model::format::{Layout, packed};
 
 use super::{Failure, Transport, TransportKind};
@@ -75,6 +77,9 @@ impl Transport for FileSink {
     }
 
     async fn probe(&mut self) -> Result<(), Trouble> {
+        if self.target.path.is_dir() {
+            return Err(self.target.trouble(&io::ErrorKind::IsADirectory.into()));
+        }
         let nearest =
             self.target.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("/"));
         access(nearest, AccessFlags::W_OK).map_err(|error| self.target.trouble(&error.into()))
@@ -102,6 +107,16 @@ impl Target {
         }
         let folder = self.path.parent().unwrap_or(Path::new("/"));
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        // After a reload, the sink that this one replaces may still be writing.
+        static ONE_AT_A_TIME: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> =
+            Mutex::new(BTreeMap::new());
+        let turn = ONE_AT_A_TIME
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(self.path.clone())
+            .or_default()
+            .clone();
+        let _turn = turn.lock();
         let open = || {
             File::options()
                 .read(true)
@@ -136,11 +151,11 @@ impl Target {
     /// again. `None` if the file is not one of ours, which is then never cut.
     fn end_of_records(&self, file: &File) -> io::Result<Option<u64>> {
         let len = file.metadata()?.len();
-        let mut start = [0; 8];
+        let mut start = [0; 12];
         let read = file.read_at(&mut start, 0)?;
         let ours: &[&[u8]] = match self.layout {
-            Layout::Lines => &[br#"{"device""#],
-            Layout::Array => &[br#"[{"device""#, br#"[{"id":""#],
+            Layout::Lines => &[br#"{"device":""#],
+            Layout::Array => &[br#"[{"device":""#, br#"[{"id":""#],
             Layout::Batches => &[packed::MAGIC],
         };
         if !ours.iter().any(|head| head.iter().zip(&start[..read]).all(|(a, b)| a == b)) {
@@ -161,12 +176,13 @@ impl Target {
                 .strip_suffix(ARRAY_END)
                 .filter(|_| self.layout == Layout::Array)
                 .unwrap_or(&tail);
-            match memchr::memrchr(b'\n', records) {
-                Some(at) => return Ok(Some(from + at as u64 + 1)),
-                None if from == 0 => {
-                    return Ok(tail.last().is_none_or(|&last| last != b'\n').then_some(0));
-                }
-                None => {}
+            let last_line = memchr::memrchr(b'\n', records).map(|at| at + 1);
+            if let Some(at) = last_line.or((from == 0).then_some(0)) {
+                // What is whole without a line's end may be another program's only copy.
+                let rest = &tail[at..];
+                let is_whole = serde_json::from_slice::<IgnoredAny>(rest).is_ok()
+                    || rest.ends_with(b"\n") && rest != ARRAY_END;
+                return Ok((!is_whole).then_some(from + at as u64));
             }
         }
         Ok(None)
@@ -240,7 +256,9 @@ mod tests {
                     Layout::Batches => usize::from(cut >= document(&[a]).len()) + cut / first.len(),
                     _ => first[..cut].iter().filter(|&&byte| byte == b'\n').count().min(2),
                 };
-                let expected = document(&[&[a, b][..whole], &[c]].concat());
+                // A last line that lacks only its end is not cut: the file is moved aside.
+                let moved = format.layout == Layout::Lines && first.get(cut) == Some(&b'\n');
+                let expected = document(&[&[a, b][..if moved { 0 } else { whole }], &[c]].concat());
                 assert_eq!(fs::read(&target.path).unwrap(), expected, "{format:?} cut at {cut}");
             }
         }
@@ -255,11 +273,18 @@ mod tests {
             max_size: 1 << 20,
             keep: None,
         };
-        fs::write(&target.path, "my notes\nwithout an end").unwrap();
-        target.append(b"{}\n".into()).unwrap();
-        assert_eq!(
-            fs::read_to_string(folder.path().join("notes.000001.txt")).unwrap(),
-            "my notes\nwithout an end"
-        );
+        for (at, theirs) in
+            ["my notes\nwithout an end", r#"{"device_name":"#, "{\"device\":\"a\"}\n{\"b\":1}"]
+                .iter()
+                .enumerate()
+        {
+            fs::write(&target.path, theirs).unwrap();
+            target.append(b"{}\n".into()).unwrap();
+            assert_eq!(
+                &fs::read_to_string(folder.path().join(format!("notes.00000{}.txt", at + 1)))
+                    .unwrap(),
+                theirs
+            );
+        }
     }
 }

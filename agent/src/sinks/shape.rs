@@ -1,8 +1,10 @@
 //! A sink's own names for keys, and its constant tags.
 
-use umfeld_model::{Fields, Record, Text, input::Scalar};
+use umfeld_model::{Fields, Record, Text, check_name, input::Scalar};
 
 use crate::config::{Result, Section};
+
+const MAX_TAGS: usize = 256;
 
 #[derive(Default)]
 pub struct Shape {
@@ -25,6 +27,9 @@ impl Shape {
         }
         shape.renames.sort_by_key(|rename| rename.sensor.is_none());
         if let Some(table) = sink.section("tags")? {
+            if let Some(key) = table.keys().get(MAX_TAGS) {
+                return Err(table.error(key, format!("more than the limit of {MAX_TAGS} tags")));
+            }
             for key in table.keys() {
                 shape.tags.extend(
                     table.get(key)?.and_then(|Scalar(value)| value).map(|value| (key, value)),
@@ -45,10 +50,8 @@ impl Shape {
                 Some((named, from)) if sensor.is_none() => (Some(named), from),
                 _ => (sensor, key),
             };
-            let to = table
-                .text(key)?
-                .filter(|to| !to.is_empty())
-                .ok_or_else(|| table.error(key, "the new name is empty"))?;
+            let to = table.text(key)?.unwrap_or_default();
+            check_name(to).map_err(|fault| table.error(key, format!("the new name {fault}")))?;
             self.renames.push(Rename {
                 sensor: sensor.map(Text::from),
                 from: from.into(),

@@ -5,7 +5,7 @@ use std::{array, mem, time::Duration};
 use async_trait::async_trait;
 use umfeld_model::{Fields, Value};
 
-use super::proc_file::{ProcFile, lines, number, words};
+use super::proc_file::{ProcFile, lines, numbers};
 use crate::{
     config::Setting,
     sensors::{Context, Key, Kind, Reading, Sensor, Trouble},
@@ -92,11 +92,11 @@ struct Ticks([i128; 5]);
 const IOWAIT: usize = 4;
 
 impl Ticks {
-    fn parse<'a>(words: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+    fn parse(numbers: impl Iterator<Item = u64>) -> Option<Self> {
         let mut columns = [0; 8];
         let mut count = 0;
-        for (column, word) in columns.iter_mut().zip(words) {
-            *column = i128::from(number(word)?);
+        for (column, number) in columns.iter_mut().zip(numbers) {
+            *column = i128::from(number);
             count += 1;
         }
         let [user, nice, system, idle, iowait, irq, softirq, steal] = columns;
@@ -141,11 +141,11 @@ struct Stat {
 impl Stat {
     fn parse(&mut self, text: &[u8]) -> Option<()> {
         let mut lines = lines(text).map_while(|line| line.strip_prefix(b"cpu"));
-        self.all = Ticks::parse(words(lines.next()?))?;
+        self.all = Ticks::parse(numbers(lines.next()?))?;
         self.cores.clear();
         for line in lines {
-            let mut words = words(line);
-            self.cores.push((number(words.next()?)?, Ticks::parse(words)?));
+            let mut numbers = numbers(line);
+            self.cores.push((numbers.next()?, Ticks::parse(numbers)?));
         }
         Some(())
     }

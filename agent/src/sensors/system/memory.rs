@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use umfeld_model::Fields;
 
-use super::proc_file::{ProcFile, lines, number, words};
+use super::proc_file::{ProcFile, lines, numbers};
 use crate::sensors::{Context, Key, Kind, Reading, Sensor, Trouble};
 
 pub const KIND: Kind = Kind {
@@ -45,7 +45,7 @@ fn parse(text: &[u8]) -> Option<Fields> {
             .find_map(|(label, key)| Some((key, line.strip_prefix(label.as_bytes())?)))
     });
     for (Key(key, _), rest) in known.take(LABELS.len()) {
-        values.add(key, number(words(rest).next()?)?.checked_mul(1024)?);
+        values.add(key, numbers(rest).next()?.checked_mul(1024)?);
     }
     (values.get("total_bytes").is_some() && values.repeated_key().is_none()).then_some(values)
 }

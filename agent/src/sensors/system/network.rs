@@ -1,11 +1,11 @@
 //! Traffic counters, from `/proc/net/dev`, and the joined access point.
 
-use std::{collections::HashMap, mem, path::Path};
+use std::{collections::BTreeMap, mem, path::Path};
 
 use async_trait::async_trait;
 use umfeld_model::{Fields, Text};
 
-use super::proc_file::{ProcFile, lines, number, words};
+use super::proc_file::{ProcFile, lines, numbers};
 use crate::{
     config::Setting,
     sensors::{Context, Key, Kind, Reading, Sensor, State, Trouble, wifi::Joined},
@@ -57,7 +57,7 @@ impl Sensor for Network {
     async fn read(&mut self, cx: &Context) -> Result<Reading, Trouble> {
         self.file.read(cx, |text| self.traffic.update(text, |name| Link::of(name, &cx.root)))?;
         if let Some(chosen) = &self.traffic.chosen
-            && !chosen.iter().any(|name| self.traffic.interfaces.contains_key(name))
+            && self.traffic.interfaces.is_empty()
         {
             let reason = format!("no interface is named {}", chosen.join(" or "));
             return Err(Trouble::new(State::Absent, reason, "compare `interfaces` with `ip link`"));
@@ -110,7 +110,7 @@ impl Link {
 #[derive(Default)]
 struct Traffic {
     chosen: Option<Vec<Text>>,
-    interfaces: HashMap<Text, Interface>,
+    interfaces: BTreeMap<Text, Interface>,
     totals: Counters,
     /// Among those that are counted.
     any_wireless: bool,
@@ -125,9 +125,13 @@ struct Interface {
 
 impl Traffic {
     fn update(&mut self, text: &[u8], link: impl Fn(&str) -> Link) -> Option<()> {
-        let first = self.interfaces.is_empty();
+        let first = self.interfaces.is_empty() && self.totals == Counters::default();
         for line in lines(text).skip(2).filter(|line| !line.is_empty()) {
-            let (name, now) = parse(line)?;
+            let (name, columns) = split(line)?;
+            if self.chosen.as_ref().is_some_and(|chosen| !chosen.contains(&name)) {
+                continue;
+            }
+            let now = counters(columns)?;
             // A new name may be a renamed interface, whose past traffic has been counted.
             let before = if first { Counters::default() } else { now };
             let new = || Interface { link: link(&name), before, now: None };
@@ -139,7 +143,7 @@ impl Traffic {
         self.interfaces.retain(|name, interface| {
             let Some(now) = interface.now.take() else { return false };
             let usual = if any_hardware { is_hardware(interface) } else { name != "lo" };
-            if self.chosen.as_ref().map_or(usual, |chosen| chosen.contains(name)) {
+            if self.chosen.is_some() || usual {
                 self.any_wireless |= interface.link == Link::Wireless;
                 for ((total, now), before) in self.totals.iter_mut().zip(now).zip(interface.before)
                 {
@@ -154,21 +158,24 @@ impl Traffic {
     }
 
     fn wireless(&self) -> impl Iterator<Item = &Text> {
-        let is_chosen = |name| self.chosen.as_ref().is_none_or(|chosen| chosen.contains(name));
         let wireless = self.interfaces.iter().filter(|(_, it)| it.link == Link::Wireless);
-        wireless.map(|(name, _)| name).filter(move |name| is_chosen(name))
+        wireless.map(|(name, _)| name)
     }
 }
 
-fn parse(line: &[u8]) -> Option<(Text, Counters)> {
+fn split(line: &[u8]) -> Option<(Text, &[u8])> {
     let colon = line.iter().position(|&byte| byte == b':')?;
-    let mut columns = words(&line[colon + 1..]);
+    Some((Text::from_utf8_lossy(line[..colon].trim_ascii()), &line[colon + 1..]))
+}
+
+fn counters(columns: &[u8]) -> Option<Counters> {
+    let mut columns = numbers(columns);
     let mut counters = Counters::default();
     for (at, counter) in counters.iter_mut().enumerate() {
         // Four more columns on receiving stand before those on sending.
-        *counter = number(columns.nth(if at == 4 { 4 } else { 0 })?)?;
+        *counter = columns.nth(if at == 4 { 4 } else { 0 })?;
     }
-    Some((Text::from_utf8_lossy(line[..colon].trim_ascii()), counters))
+    Some(counters)
 }
 
 #[cfg(test)]
@@ -223,9 +230,10 @@ mod tests {
     fn this_machine_reads_as_procfs_reads_it() {
         let text = std::fs::read("/proc/net/dev").unwrap();
         let theirs = procfs::net::InterfaceDeviceStatus::from_read(&text[..]).unwrap().0;
-        let ours: Vec<_> = lines(&text).skip(2).filter_map(parse).collect();
+        let ours: Vec<_> = lines(&text).skip(2).filter_map(split).collect();
         assert_eq!(ours.len(), theirs.len());
-        for (name, counters) in ours {
+        for (name, columns) in ours {
+            let counters = counters(columns).unwrap();
             let t = &theirs[name.as_str()];
             let received = [t.recv_bytes, t.recv_packets, t.recv_errs, t.recv_drop];
             assert_eq!(

@@ -68,12 +68,17 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
-
-pub fn number(word: &[u8]) -> Option<u64> {
-    word.iter().try_fold(0u64, |sum, &digit| {
-        sum.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+/// The numbers at the start of `text`, up to the first word that is none.
+pub fn numbers(mut text: &[u8]) -> impl Iterator<Item = u64> {
+    std::iter::from_fn(move || {
+        text = text.trim_ascii_start();
+        let (mut number, mut digits) = (0u64, 0);
+        while let Some(digit @ b'0'..=b'9') = text.get(digits) {
+            number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+            digits += 1;
+        }
+        text = &text[digits..];
+        (digits > 0 && text.first().is_none_or(u8::is_ascii_whitespace)).then_some(number)
     })
+    .fuse()
 }

@@ -1,6 +1,6 @@
 //! What an HTTP sink's table says, and the client that follows from it.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use reqwest::{
     Client, Proxy, Url,
@@ -13,7 +13,7 @@ use reqwest::{
 use umfeld_model::format::Format;
 
 use crate::{
-    config::{self, Section, Setting},
+    config::{self, Section, Setting, units},
     sensors::{State, Trouble},
     sinks::{secret::Secret, tls::Tls},
 };
@@ -51,9 +51,13 @@ pub const SETTINGS: &[Setting] = &[
     },
 ];
 
+/// Routers forget a connection that is idle for much longer, and tell neither end.
+const LONGEST_IDLE: Duration = Duration::from_secs(120);
+
 pub struct Settings {
     pub url: Url,
     pub gzip: bool,
+    keeps_connection: bool,
     headers: HeaderMap,
     token: Option<Secret>,
     username: Option<String>,
@@ -127,15 +131,19 @@ impl Settings {
         })?;
         let local = is_loopback(&url) && proxy.as_ref().is_none_or(|(proxy, _)| is_loopback(proxy));
         let tls = Tls::read(section, url.scheme() == "https", local)?;
-        Ok(Self { url, gzip, headers, token, username, password, proxy, tls })
+        let keeps_connection =
+            section.parsed("every", units::duration)?.is_none_or(|every| every <= LONGEST_IDLE);
+        Ok(Self { url, gzip, keeps_connection, headers, token, username, password, proxy, tls })
     }
 
     pub fn open(&self) -> Result<Session, Trouble> {
-        // Keep-alive probes would wake a phone's radio for nothing.
+        // Keep-alive probes would wake a phone's radio, and an idle timer the processor, for nothing.
         let builder = Client::builder()
             .use_preconfigured_tls(self.tls.client_config()?)
             .redirect(Policy::none())
-            .tcp_keepalive(None);
+            .tcp_keepalive(None)
+            .pool_idle_timeout(None)
+            .pool_max_idle_per_host(self.keeps_connection.into());
         let builder = match &self.proxy {
             Some((_, proxy)) => builder.proxy(proxy.clone()),
             None if is_loopback(&self.url) => builder.no_proxy(),
