@@ -12,6 +12,7 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::Command,
 };
+use umfeld_journal::MAX_PAYLOAD;
 use umfeld_model::{Fields, Value, input::check_integers, limits};
 
 use super::{Context, Kind, Reading, Sensor, State, Trouble};
@@ -146,7 +147,7 @@ fn failed(reason: impl ToString) -> Trouble {
     Trouble::new(State::Failed, reason.to_string(), REMEDY)
 }
 
-fn parse(output: &str) -> Result<Reading, String> {
+pub fn parse(output: &str) -> Result<Reading, String> {
     let output = output.trim_start_matches('\u{feff}').trim();
     let reading =
         if output.starts_with(['{', '[']) { parse_json(output)? } else { parse_lines(output)? };
@@ -178,19 +179,26 @@ fn parse_json(output: &str) -> Result<Reading, String> {
     let nodes = if json.is_array() { Some(&mut json) } else { json.get_mut("nodes") }
         .filter(is_nodes)
         .map(Json::take);
-    let flat = |json: &Json| {
+    let mut room = MAX_PAYLOAD;
+    let mut flat = |json: &Json| {
         let mut fields = Fields::new();
-        flatten(&mut String::new(), json, &mut fields).map(|()| fields)
+        flatten(&mut String::new(), json, &mut fields, &mut room).map(|()| fields)
     };
     let nodes = nodes
         .as_ref()
         .and_then(Json::as_array)
-        .map(|nodes| nodes.iter().map(flat).collect())
+        .map(|nodes| nodes.iter().map(&mut flat).collect())
         .transpose()?;
     Ok(Reading { nodes, ..Reading::of(flat(&json)?) })
 }
 
-fn flatten(key: &mut String, json: &Json, fields: &mut Fields) -> Result<(), String> {
+/// `room` is how many more bytes of keys a record can hold.
+fn flatten(
+    key: &mut String,
+    json: &Json,
+    fields: &mut Fields,
+    room: &mut usize,
+) -> Result<(), String> {
     /// Each value repeats the keys above it, so their length multiplies the record's size.
     const KEY_BYTES: usize = 256;
     let mut descend = |part: &str, json| {
@@ -199,7 +207,7 @@ fn flatten(key: &mut String, json: &Json, fields: &mut Fields) -> Result<(), Str
         if key.len() > KEY_BYTES {
             return Err(format!("the output has a key longer than the limit of {KEY_BYTES} bytes"));
         }
-        flatten(key, json, fields)?;
+        flatten(key, json, fields, room)?;
         key.truncate(length);
         Ok(())
     };
@@ -208,7 +216,11 @@ fn flatten(key: &mut String, json: &Json, fields: &mut Fields) -> Result<(), Str
         Json::Array(items) => {
             items.iter().enumerate().try_for_each(|(at, json)| descend(&at.to_string(), json))
         }
+        Json::Null => Ok(()),
         json => {
+            *room = room
+                .checked_sub(key.len())
+                .ok_or("the output's joined keys are too large to store")?;
             fields.extend(scalar(json).map(|value| (key.as_str(), value)));
             Ok(())
         }
@@ -285,6 +297,14 @@ mod tests {
             r#"[{"a_b":1,"a_c_0":2},[{"m":"x"}]]"#
         );
         assert_eq!(shown("[]"), "[{},[]]");
+    }
+
+    #[test]
+    fn joined_keys_cannot_multiply_the_output_beyond_a_record() {
+        let node = serde_json::json!({ "k".repeat(250): vec![0; 4000] });
+        let output = |nodes| Json::from(vec![node.clone(); nodes]).to_string();
+        assert_eq!(parse(&output(2)).unwrap().nodes.unwrap()[1].len(), 4000);
+        assert_eq!(shown(&output(3)), "the output's joined keys are too large to store");
     }
 
     #[test]
