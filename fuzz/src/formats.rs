@@ -98,12 +98,7 @@ fn row_of(record: &Record) -> Vec<u8> {
 fn assert_row_keeps(record: &Record) {
     // Reading reuses a record, and must leave nothing of what it held.
     let (values, nodes) = ([("old", 1)], vec![[("old", 2)].into_iter().collect(); 2]);
-    let mut reused = Record {
-        seq: 7,
-        values: values.into_iter().collect(),
-        nodes: Some(nodes),
-        ..record.clone()
-    };
+    let mut reused = Record { seq: 7, values: values.into_iter().collect(), nodes: Some(nodes), ..record.clone() };
     row::read(&row_of(record), &mut reused).unwrap();
     assert_eq!(&reused, record);
 }
@@ -114,8 +109,7 @@ fn assert_packing_keeps(records: &[Record]) {
 
 /// With the right length and checksum, which no fuzzer would guess.
 fn batch_around(body: &[u8]) -> Vec<u8> {
-    let mut batch =
-        [packed::MAGIC, encode::usize(body.len(), &mut encode::usize_buffer()), body].concat();
+    let mut batch = [packed::MAGIC, encode::usize(body.len(), &mut encode::usize_buffer()), body].concat();
     batch.extend(crc32fast::hash(&batch).to_le_bytes());
     batch
 }

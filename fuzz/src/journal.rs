@@ -76,8 +76,7 @@ fn repair_checksums(file: &mut [u8], number: u64) {
             && let kind @ (1 | 4) = head[3]
             && let Some(payload) = rest.get(..u32::from_le_bytes(head.as_chunks().0[1]) as usize)
         {
-            let place =
-                [number, at as u64, kind.into(), payload.len() as u64].map(u64::to_le_bytes);
+            let place = [number, at as u64, kind.into(), payload.len() as u64].map(u64::to_le_bytes);
             let checksum = crc32fast::hash(&[place.as_flattened(), payload].concat());
             head[8..].copy_from_slice(&checksum.to_le_bytes());
         }

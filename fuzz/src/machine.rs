@@ -67,8 +67,7 @@ pub const CONFIG: Target = Target {
             include_str!("../../docs/wifi.md"),
         ];
         let blocks = pages.iter().flat_map(|page| page.split("```"));
-        let files =
-            [include_str!("../../config/laptop.toml"), include_str!("../../config/own-data.toml")];
+        let files = [include_str!("../../config/laptop.toml"), include_str!("../../config/own-data.toml")];
         blocks.filter_map(|block| block.strip_prefix("toml")).chain(files).map(Vec::from).collect()
     },
     check: |text| match Config::parse(&String::from_utf8_lossy(text), &SCRATCH.join("fuzz.toml")) {

@@ -38,8 +38,7 @@ struct Target {
     check: fn(&[u8]),
 }
 
-static SCRATCH: LazyLock<PathBuf> =
-    LazyLock::new(|| env::var_os("FUZZ_SCRATCH").expect("FUZZ_SCRATCH is set").into());
+static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| env::var_os("FUZZ_SCRATCH").expect("FUZZ_SCRATCH is set").into());
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     let Ok(name) = env::var("FUZZ_TARGET") else {

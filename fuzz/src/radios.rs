@@ -101,9 +101,7 @@ pub const WIFI: Target = Target {
         let framed: usize = elements.clone().map(|(_, body)| 2 + body.len()).sum();
         assert_eq!(elements.clone().are_whole(), framed > 0 && framed == bytes.len());
 
-        let is_open = |privacy| {
-            security::name(privacy, elements.clone()).is_some_and(|it| it.contains("open"))
-        };
+        let is_open = |privacy| security::name(privacy, elements.clone()).is_some_and(|it| it.contains("open"));
         let has_rsn = elements.clone().any(|(id, _)| id == 48);
         let is_wrong = is_open(true) || has_rsn && is_open(false);
         assert!(!is_wrong, "a secured network is called open");

@@ -46,13 +46,7 @@ impl Batch {
 
     /// Adds an entry for these lanes, of which a batch can have 64. Name [`LaneId::ALL`] too,
     /// unless the entry is a copy.
-    pub fn push(
-        &mut self,
-        lanes: impl IntoIterator<Item = LaneId>,
-        time: i64,
-        source: &str,
-        payload: &[u8],
-    ) {
+    pub fn push(&mut self, lanes: impl IntoIterator<Item = LaneId>, time: i64, source: &str, payload: &[u8]) {
         let mut mask = 0;
         for id in lanes {
             let bit = self.lanes.iter().position(|lane| lane.0 == id).unwrap_or_else(|| {
@@ -70,9 +64,7 @@ impl Batch {
         put_bytes(&mut self.entries, source.as_bytes());
         put_bytes(&mut self.entries, payload);
         self.sources.add(source, (self.entries.len() - before) as u64, time);
-        self.times = Some(
-            self.times.map_or((time, time), |(from, until)| (from.min(time), until.max(time))),
-        );
+        self.times = Some(self.times.map_or((time, time), |(from, until)| (from.min(time), until.max(time))));
     }
 
     /// In bytes.
@@ -122,8 +114,7 @@ pub(crate) struct Entries<'a> {
 impl<'a> Entries<'a> {
     pub fn new(mut rest: &'a [u8]) -> Option<Self> {
         let count = take_number(&mut rest).filter(|&count| count <= MAX_LANES as u64)?;
-        let mut lane =
-            || Some((LaneId(take_number(&mut rest)?.try_into().ok()?), take_number(&mut rest)?));
+        let mut lane = || Some((LaneId(take_number(&mut rest)?.try_into().ok()?), take_number(&mut rest)?));
         let lanes = (0..count).map(|_| lane()).collect::<Option<_>>()?;
         Some(Self { lanes, preface: take_bytes(&mut rest)?, rest, time: 0, mask: 0 })
     }

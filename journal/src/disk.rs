@@ -47,17 +47,13 @@ impl Folder {
 
     fn file(&self, name: &str, create: bool) -> io::Result<Arc<dyn File>> {
         let mut options = fs::File::options();
-        Ok(Arc::new(
-            options.read(true).write(true).create(create).mode(0o600).open(self.0.join(name))?,
-        ))
+        Ok(Arc::new(options.read(true).write(true).create(create).mode(0o600).open(self.0.join(name))?))
     }
 }
 
 impl Disk for Folder {
     fn list(&self) -> io::Result<Vec<String>> {
-        fs::read_dir(&self.0)?
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into()))
-            .collect()
+        fs::read_dir(&self.0)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
     }
 
     fn open(&self, name: &str) -> io::Result<Arc<dyn File>> {

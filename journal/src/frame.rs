@@ -40,9 +40,7 @@ pub fn write(out: &mut Vec<u8>, file: u64, offset: u64, kind: Kind, payload: &[u
 
 fn checksum(file: u64, offset: u64, kind: u8, payload: &[u8]) -> u32 {
     let mut crc = crc32fast::Hasher::new();
-    crc.update(
-        [file, offset, kind.into(), payload.len() as u64].map(u64::to_le_bytes).as_flattened(),
-    );
+    crc.update([file, offset, kind.into(), payload.len() as u64].map(u64::to_le_bytes).as_flattened());
     crc.update(payload);
     crc.finalize()
 }
@@ -73,14 +71,7 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(source: &'a Source<'a>, part: Range<u64>) -> Self {
-        Self {
-            source,
-            window: Vec::new(),
-            window_at: part.start,
-            left: part,
-            skipped: 0,
-            wasted: 0,
-        }
+        Self { source, window: Vec::new(), window_at: part.start, left: part, skipped: 0, wasted: 0 }
     }
 
     pub fn next(&mut self) -> io::Result<Option<Frame<'_>>> {
@@ -89,11 +80,7 @@ impl<'a> Frames<'a> {
             if let Some(len) = self.sound_frame()? {
                 self.left.start += len as u64;
                 let frame = &self.window[(start - self.window_at) as usize..][..len];
-                return Ok(Some(Frame {
-                    kind: frame[3],
-                    place: start..self.left.start,
-                    payload: &frame[HEAD..],
-                }));
+                return Ok(Some(Frame { kind: frame[3], place: start..self.left.start, payload: &frame[HEAD..] }));
             }
             let rest = &self.ahead(1)?[1..];
             let skip = 1 + memchr::memchr(MAGIC[0], rest).unwrap_or(rest.len()) as u64;

@@ -101,15 +101,12 @@ impl Journal {
         for rule in rules {
             for (at, (name, alias)) in readers.iter().enumerate() {
                 let free = self.lanes().filter(|lane| !found.contains(&Some(lane.id)));
-                let lane = free
-                    .filter(|lane| rule(lane, name, alias))
-                    .max_by_key(|lane| lane.ledger().queued);
+                let lane = free.filter(|lane| rule(lane, name, alias)).max_by_key(|lane| lane.ledger().queued);
                 found[at] = found[at].or(lane.map(|lane| lane.id));
             }
         }
         let is_as_stored = |(id, (name, alias)): (&Option<LaneId>, &(&str, &str))| {
-            id.map(|id| self.lane(id))
-                .is_some_and(|lane| rules[0](lane, name, alias) && lane.alias == *alias)
+            id.map(|id| self.lane(id)).is_some_and(|lane| rules[0](lane, name, alias) && lane.alias == *alias)
         };
         if found.iter().zip(readers).all(is_as_stored) {
             return Ok(found.into_iter().flatten().collect());
@@ -117,8 +114,7 @@ impl Journal {
 
         // A removed segment must not come back with entries of a lane that is dropped here.
         self.sync_folder()?;
-        let is_stored =
-            |id| self.segments.iter().any(|segment| segment.summary.numbers(id).is_some());
+        let is_stored = |id| self.segments.iter().any(|segment| segment.summary.numbers(id).is_some());
         self.state.commit_change(|state| {
             let lanes = state.lanes_mut();
             lanes.retain(|lane| {
@@ -130,11 +126,9 @@ impl Journal {
             });
             let mut ids = Vec::new();
             for (found, &(name, alias)) in found.iter().zip(readers) {
-                let is_free =
-                    |&id: &LaneId| lanes.iter().all(|lane| lane.id != id) && !is_stored(id);
-                let id = found
-                    .or_else(|| (LaneId::of(name).0..).map(LaneId).find(is_free))
-                    .expect("ids outnumber lanes");
+                let is_free = |&id: &LaneId| lanes.iter().all(|lane| lane.id != id) && !is_stored(id);
+                let id =
+                    found.or_else(|| (LaneId::of(name).0..).map(LaneId).find(is_free)).expect("ids outnumber lanes");
                 let at = lanes.iter().position(|lane| lane.id == id).unwrap_or_else(|| {
                     lanes.push(Lane::nameless(id, 0));
                     lanes.len() - 1

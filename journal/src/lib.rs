@@ -80,10 +80,7 @@ impl Journal {
         let mut payload = Vec::new();
         batch.write(&firsts, &mut payload);
         let summary = self.due_summary()?;
-        self.make_room(
-            &payload,
-            summary.as_ref().map_or(0, |summary| frame::HEAD + summary.len()),
-        )?;
+        self.make_room(&payload, summary.as_ref().map_or(0, |summary| frame::HEAD + summary.len()))?;
         self.despite_full_disk(|journal| {
             journal.state.end_doubt()?;
             summary.as_ref().map_or(Ok(()), |summary| journal.seal(summary))?;
@@ -156,8 +153,7 @@ impl Journal {
 
     fn save(&mut self) {
         if let Some(tail) = &self.tail {
-            self.state
-                .set_synced(Synced { segment: self.next_segment - 1, len: tail.synced_len() });
+            self.state.set_synced(Synced { segment: self.next_segment - 1, len: tail.synced_len() });
         }
         self.state.save();
     }

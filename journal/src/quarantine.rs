@@ -129,12 +129,7 @@ impl Journal {
                 if batches.last().is_none_or(|(preface, _)| preface != entry.preface) {
                     batches.push((entry.preface.into(), Batch::new(entry.preface)));
                 }
-                batches.last_mut().expect("just pushed").1.push(
-                    [id],
-                    entry.time,
-                    entry.source,
-                    entry.payload,
-                );
+                batches.last_mut().expect("just pushed").1.push([id], entry.time, entry.source, entry.payload);
                 (copied, bytes) = (copied + 1, bytes + entry.payload.len());
                 bytes < REQUEUE_BYTES
             })?;

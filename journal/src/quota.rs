@@ -17,10 +17,7 @@ fn is_disk_full(error: &io::Error) -> bool {
 
 fn needs(lane: &Lane, segment: &Segment) -> bool {
     let overlaps = |id, queued: Range<u64>| {
-        segment
-            .summary
-            .numbers(id)
-            .is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
+        segment.summary.numbers(id).is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
     };
     let replay = lane.replay.as_ref().filter(|replay| replay.left > 0);
     overlaps(lane.id, lane.cursor..lane.end)
@@ -45,11 +42,7 @@ impl Journal {
 
     /// Bytes in the segments that some lane still needs.
     pub fn backlog_bytes(&self) -> u64 {
-        self.segments
-            .iter()
-            .filter(|segment| self.is_needed(segment))
-            .map(|segment| segment.len)
-            .sum()
+        self.segments.iter().filter(|segment| self.is_needed(segment)).map(|segment| segment.len).sum()
     }
 
     /// Each source's part in the segments that a lane needs, if those take more than `bytes`.
@@ -59,11 +52,8 @@ impl Journal {
         (needed().map(|segment| segment.len).sum::<u64>() > bytes).then(|| {
             let mut holders = BTreeMap::new();
             for (source, bytes, newest) in needed().flat_map(|segment| &segment.summary.sources.0) {
-                let holder = holders
-                    .entry(source.to_string())
-                    .or_insert(Holder { bytes: 0, newest: *newest });
-                *holder =
-                    Holder { bytes: holder.bytes + bytes, newest: holder.newest.max(*newest) };
+                let holder = holders.entry(source.to_string()).or_insert(Holder { bytes: 0, newest: *newest });
+                *holder = Holder { bytes: holder.bytes + bytes, newest: holder.newest.max(*newest) };
             }
             holders
         })
@@ -71,14 +61,9 @@ impl Journal {
 
     /// The bytes in the last few segments, and the times that they span.
     pub fn recent_growth(&self) -> Option<(u64, Range<i64>)> {
-        let recent = self
-            .segments
-            .iter()
-            .rev()
-            .take(4)
-            .filter_map(|segment| Some((segment.len, segment.summary.times?)));
-        let (bytes, (from, until)) =
-            recent.reduce(|(a, x), (b, y)| (a + b, (x.0.min(y.0), x.1.max(y.1))))?;
+        let recent =
+            self.segments.iter().rev().take(4).filter_map(|segment| Some((segment.len, segment.summary.times?)));
+        let (bytes, (from, until)) = recent.reduce(|(a, x), (b, y)| (a + b, (x.0.min(y.0), x.1.max(y.1))))?;
         Some((bytes, from..until))
     }
 
@@ -90,10 +75,7 @@ impl Journal {
     pub(crate) fn make_room(&mut self, payload: &[u8], more: usize) -> io::Result<()> {
         let bytes = (frame::HEAD + payload.len()) as u64;
         if payload.len() > frame::MAX_LEN || self.quarantine_size() + bytes > self.max_size {
-            return Err(io::Error::new(
-                io::ErrorKind::FileTooLarge,
-                "it is larger than the outbox",
-            ));
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the outbox"));
         }
         self.unlink()?;
         while !self.segments.is_empty() && self.size() + bytes + more as u64 > self.max_size {
@@ -105,10 +87,7 @@ impl Journal {
     }
 
     /// Tries a write for as long as the disk is full and a delivered segment can go.
-    pub(crate) fn despite_full_disk(
-        &mut self,
-        mut write: impl FnMut(&mut Self) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub(crate) fn despite_full_disk(&mut self, mut write: impl FnMut(&mut Self) -> io::Result<()>) -> io::Result<()> {
         while let Err(error) = write(self) {
             if !(is_disk_full(&error) && self.remove_delivered()?) {
                 return Err(error);
@@ -120,8 +99,7 @@ impl Journal {
     /// Removes the oldest segment that no lane needs, if there is one.
     fn remove_delivered(&mut self) -> io::Result<bool> {
         // An empty tail would only be made again.
-        let count =
-            self.segments.len() - usize::from(self.tail.as_ref().is_some_and(Tail::is_empty));
+        let count = self.segments.len() - usize::from(self.tail.as_ref().is_some_and(Tail::is_empty));
         let delivered = self.segments.range(..count).position(|segment| !self.is_needed(segment));
         delivered.map(|at| self.remove(at)).transpose().map(|removed| removed.is_some())
     }
@@ -149,9 +127,7 @@ impl Journal {
     fn remove(&mut self, at: usize) -> io::Result<()> {
         // A copy-on-write disk that is full refuses even this. Going on then risks no entry, only
         // that a crash counts delivered ones as dropped.
-        self.state
-            .commit()
-            .or_else(|error| if is_disk_full(&error) { Ok(()) } else { Err(error) })?;
+        self.state.commit().or_else(|error| if is_disk_full(&error) { Ok(()) } else { Err(error) })?;
         self.removals += 1;
         self.to_unlink = self.segments.remove(at).map(|segment| segment.number);
         if at == self.segments.len() {

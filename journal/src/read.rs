@@ -37,11 +37,7 @@ impl Bookmark {
 
     /// The same frame is a good start for any later number.
     pub(crate) fn moved_to(self, number: u64) -> Self {
-        if number >= self.number {
-            Self { number, ..self }
-        } else {
-            Self { number, ..Self::default() }
-        }
+        if number >= self.number { Self { number, ..self } } else { Self { number, ..Self::default() } }
     }
 }
 
@@ -77,11 +73,7 @@ impl Lane {
 impl Journal {
     /// Shows `take` the entries at the head of a lane, until it returns false. The entry that it
     /// then holds is the last one taken. `None` if nothing is queued.
-    pub fn read(
-        &mut self,
-        id: LaneId,
-        mut take: impl FnMut(Ticket, &Entry) -> bool,
-    ) -> io::Result<Option<Taken>> {
+    pub fn read(&mut self, id: LaneId, mut take: impl FnMut(Ticket, &Entry) -> bool) -> io::Result<Option<Taken>> {
         if let Some(taken) = self.read_replay(id, &mut take)? {
             return Ok(Some(taken));
         }
@@ -124,8 +116,7 @@ impl Journal {
     pub fn newest(&self, id: LaneId, mut show: impl FnMut(Ticket, &Entry)) -> io::Result<()> {
         let lane = self.lane(id);
         if let Some(replay) = &lane.replay {
-            let mut from =
-                replay.next.moved_to(replay.next.number.max(replay.end.saturating_sub(NEWEST)));
+            let mut from = replay.next.moved_to(replay.next.number.max(replay.end.saturating_sub(NEWEST)));
             self.walk_replay(id, replay, &mut from, replay.end, |number, entry| {
                 show(Ticket::Replayed(number), entry);
                 true
@@ -142,20 +133,13 @@ impl Journal {
     /// The numbers in [`LaneId::ALL`] from the oldest entry stored to the newest.
     pub fn stored(&self) -> Range<u64> {
         let end = self.lane(LaneId::ALL).end;
-        self.segments
-            .iter()
-            .find_map(|segment| segment.summary.numbers(LaneId::ALL))
-            .map_or(end, |first| first.start)..end
+        self.segments.iter().find_map(|segment| segment.summary.numbers(LaneId::ALL)).map_or(end, |first| first.start)
+            ..end
     }
 
     /// Shows every stored entry from `from` and before `end`, until `show` returns false. Moves
     /// `from` on, and gives the number of damaged bytes passed.
-    pub fn browse(
-        &self,
-        from: &mut Bookmark,
-        end: u64,
-        mut show: impl FnMut(&Entry) -> bool,
-    ) -> io::Result<u64> {
+    pub fn browse(&self, from: &mut Bookmark, end: u64, mut show: impl FnMut(&Entry) -> bool) -> io::Result<u64> {
         self.walk(LaneId::ALL, from, end, |_, entry, _| show(entry))
     }
 
@@ -168,12 +152,8 @@ impl Journal {
         mut visit: impl FnMut(u64, &Entry, &Entries) -> bool,
     ) -> io::Result<u64> {
         let mut damaged = 0;
-        for segment in self
-            .segments
-            .range(self.segments.partition_point(|segment| segment.number < from.segment)..)
-        {
-            let wanted =
-                |numbers: &Range<u64>| numbers.end.min(end) > numbers.start.max(from.number);
+        for segment in self.segments.range(self.segments.partition_point(|segment| segment.number < from.segment)..) {
+            let wanted = |numbers: &Range<u64>| numbers.end.min(end) > numbers.start.max(from.number);
             if !segment.summary.numbers(id).is_some_and(wanted) {
                 continue;
             }
@@ -181,22 +161,15 @@ impl Journal {
             let start = if segment.number == from.segment { from.offset } else { 0 };
             let mut frames = Frames::new(&source, start..segment.len);
             while let Some(frame) = frames.next()? {
-                let Some(mut entries) =
-                    Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries))
-                else {
+                let Some(mut entries) = Entries::new(frame.payload).filter(|_| frame.is(Kind::Entries)) else {
                     continue;
                 };
                 while let Some(entry) = entries.next() {
-                    let Some(number) =
-                        entries.number_in(id).filter(|number| (from.number..end).contains(number))
+                    let Some(number) = entries.number_in(id).filter(|number| (from.number..end).contains(number))
                     else {
                         continue;
                     };
-                    *from = Bookmark {
-                        number: number + 1,
-                        segment: segment.number,
-                        offset: frame.place.start,
-                    };
+                    *from = Bookmark { number: number + 1, segment: segment.number, offset: frame.place.start };
                     if !visit(number, &entry, &entries) || number + 1 == end {
                         return Ok(damaged + frames.skipped);
                     }

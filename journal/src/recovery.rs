@@ -16,8 +16,7 @@ impl Journal {
             let message = format!("{name} was written by a newer version; upgrade to read it");
             return Err(io::Error::new(io::ErrorKind::Unsupported, message));
         }
-        let mut numbers: Vec<_> =
-            names.iter().filter_map(|name| Segment::number_in(name)).collect();
+        let mut numbers: Vec<_> = names.iter().filter_map(|name| Segment::number_in(name)).collect();
         numbers.sort_unstable();
 
         let (state, intact) = State::open(&disk)?;
@@ -70,7 +69,5 @@ impl Journal {
 
 fn is_of_another_version(name: &str) -> bool {
     let version = name.rsplit('.').next().filter(|&version| version != FORMAT);
-    version
-        .and_then(|version| version.strip_prefix('v'))
-        .is_some_and(|number| number.parse::<u32>().is_ok())
+    version.and_then(|version| version.strip_prefix('v')).is_some_and(|number| number.parse::<u32>().is_ok())
 }

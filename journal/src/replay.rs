@@ -43,25 +43,17 @@ impl Journal {
     /// Go on with [`count_replay`](Self::count_replay).
     pub fn plan_replay(&self, id: LaneId, since: i64, sources: Option<Vec<String>>) -> Replay {
         let stored = self.stored();
-        let mut recent = self
-            .segments
-            .iter()
-            .filter(|segment| segment.summary.times.is_some_and(|times| times.1 >= since));
-        let start = recent
-            .find_map(|segment| segment.summary.numbers(LaneId::ALL))
-            .map_or(stored.end, |first| first.start);
+        let mut recent =
+            self.segments.iter().filter(|segment| segment.summary.times.is_some_and(|times| times.1 >= since));
+        let start =
+            recent.find_map(|segment| segment.summary.numbers(LaneId::ALL)).map_or(stored.end, |first| first.start);
         let next = Bookmark::default().moved_to(start);
         let (queued_from, removals) = (self.lane(id).cursor, self.removals);
         Replay { since, sources, queued_from, next, end: stored.end, left: 0, removals }
     }
 
     /// Counts the next part of a plan, from a default `progress` on. True once all is counted.
-    pub fn count_replay(
-        &self,
-        id: LaneId,
-        plan: &mut Replay,
-        progress: &mut Bookmark,
-    ) -> io::Result<bool> {
+    pub fn count_replay(&self, id: LaneId, plan: &mut Replay, progress: &mut Bookmark) -> io::Result<bool> {
         *progress = progress.moved_to(progress.number.max(plan.next.number));
         plan.left += self.count(id, plan, progress, plan.end.min(progress.number + COUNT_STEP))?;
         Ok(progress.has_reached(plan.end))
@@ -70,10 +62,7 @@ impl Journal {
     /// Queues a counted plan, and says how many entries it offers.
     pub fn start_replay(&mut self, id: LaneId, mut plan: Replay) -> io::Result<u64> {
         if self.lane(id).replay.as_ref().is_some_and(|replay| replay.left > 0) {
-            return Err(io::Error::new(
-                io::ErrorKind::ResourceBusy,
-                "an earlier resend is still under way",
-            ));
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "an earlier resend is still under way"));
         }
         if plan.removals != self.removals {
             plan.left = self.count(id, &plan, &mut plan.next.clone(), plan.end)?;
@@ -143,10 +132,7 @@ impl Journal {
     ) -> io::Result<u64> {
         self.walk(LaneId::ALL, from, end, |number, entry, entries| {
             let wanted = entry.time >= replay.since
-                && replay
-                    .sources
-                    .as_ref()
-                    .is_none_or(|sources| sources.iter().any(|source| source == entry.source))
+                && replay.sources.as_ref().is_none_or(|sources| sources.iter().any(|source| source == entry.source))
                 && entries.number_in(id).is_none_or(|own| own < replay.queued_from);
             !wanted || visit(number, entry)
         })

@@ -63,8 +63,7 @@ impl Summary {
         let mut summary = self.clone();
         loop {
             let json = serde_json::to_vec(&summary)?;
-            if (HEAD + json.len()) as u64 <= SUMMARY_WITHIN[1] || summary.sources.0.pop().is_none()
-            {
+            if (HEAD + json.len()) as u64 <= SUMMARY_WITHIN[1] || summary.sources.0.pop().is_none() {
                 return Ok(json);
             }
         }
@@ -101,9 +100,7 @@ impl Summary {
     }
 
     fn add_time(&mut self, time: i64) {
-        self.times = Some(
-            self.times.map_or((time, time), |(from, until)| (from.min(time), until.max(time))),
-        );
+        self.times = Some(self.times.map_or((time, time), |(from, until)| (from.min(time), until.max(time))));
     }
 }
 

@@ -175,8 +175,7 @@ impl State {
             self.inherited = None;
         }
         self.generation += 1;
-        let stored =
-            Stored { generation: self.generation, synced: self.synced, lanes: &self.lanes };
+        let stored = Stored { generation: self.generation, synced: self.synced, lanes: &self.lanes };
         self.write_slot(self.durable_slot ^ 1, &serde_json::to_vec(&stored)?)
     }
 

@@ -82,13 +82,7 @@ impl Tail {
 
     fn with_unsynced(file: Arc<dyn File>, number: u64, unsynced: Vec<u8>, at: u64) -> Self {
         let durable = Mutex::new(Durable { end: at, needs_rewrite: !unsynced.is_empty() });
-        Self {
-            shared: Arc::new(Shared { file, durable }),
-            number,
-            unsynced,
-            unsynced_at: at,
-            torn: false,
-        }
+        Self { shared: Arc::new(Shared { file, durable }), number, unsynced, unsynced_at: at, torn: false }
     }
 
     pub fn source<'a>(&'a self, state: &'a State) -> Source<'a> {

@@ -54,10 +54,7 @@ impl Fields {
     pub fn repeated_key(&self) -> Option<&Text> {
         let keys = || self.iter().map(|(key, _)| key);
         if self.len() <= 16 {
-            return keys()
-                .enumerate()
-                .find(|&(at, key)| keys().take(at).any(|k| k == key))
-                .map(|(_, key)| key);
+            return keys().enumerate().find(|&(at, key)| keys().take(at).any(|k| k == key)).map(|(_, key)| key);
         }
         let mut seen = std::collections::HashSet::with_capacity(self.len());
         keys().find(|key| !seen.insert(*key))

@@ -18,8 +18,8 @@ pub fn read_line(line: &[u8], now: Time, record: &mut Record) -> Result<(), BadL
         return Err(BadLine(format!("longer than the limit of {} bytes", limits::LINE_BYTES)));
     }
     // Checked once here, so that the parser need not check each string.
-    let line = str::from_utf8(line)
-        .map_err(|error| BadLine(format!("not UTF-8, at column {}", error.valid_up_to() + 1)))?;
+    let line =
+        str::from_utf8(line).map_err(|error| BadLine(format!("not UTF-8, at column {}", error.valid_up_to() + 1)))?;
     for text in [&mut record.device, &mut record.run, &mut record.sensor] {
         text.clear();
     }
@@ -32,25 +32,21 @@ pub fn read_line(line: &[u8], now: Time, record: &mut Record) -> Result<(), BadL
         BadLine(error.to_string().replace(" at line 1 column ", ", at column "))
     })?;
     let is_huge = |(_, value): &(Text, Value)| matches!(value, Value::Float(number) if number.abs() >= i64::MAX as f64);
-    let any_huge =
-        record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
+    let any_huge = record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
     if any_huge { check_integers(line).map_err(BadLine) } else { Ok(()) }
 }
 
 /// Refuses valid JSON with an integer beyond 64 bits. Parsers turn one into a float, which loses digits.
 pub fn check_integers(json: &str) -> Result<(), String> {
     let unescaped = json.replace(r"\\", "").replace(r#"\""#, "");
-    let words =
-        unescaped.split('"').step_by(2).flat_map(|part| part.split([',', ':', '[', ']', '{', '}']));
+    let words = unescaped.split('"').step_by(2).flat_map(|part| part.split([',', ':', '[', ']', '{', '}']));
     let overflows = |word: &&str| {
         word.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
             && word.parse::<i64>().is_err()
             && word.parse::<u64>().is_err()
     };
     match words.map(str::trim).filter(|word| !word.is_empty()).find(overflows) {
-        Some(digits) => {
-            Err(format!("{digits:.40} is too large for an integer; give it as a string"))
-        }
+        Some(digits) => Err(format!("{digits:.40} is too large for an integer; give it as a string")),
         None => Ok(()),
     }
 }
@@ -87,9 +83,7 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
                 Part::Sensor => record.sensor = map.next_value()?,
                 Part::Values => map.next_value_seed(FieldsInto(&mut record.values))?,
                 Part::Time => record.time = time(map.next_value()?)?.unwrap_or(record.time),
-                Part::Nodes => {
-                    record.nodes = map.next_value::<Option<Nodes>>()?.map(|nodes| nodes.0)
-                }
+                Part::Nodes => record.nodes = map.next_value::<Option<Nodes>>()?.map(|nodes| nodes.0),
                 Part::Device => record.device = map.next_value()?,
                 Part::Run => record.run = map.next_value()?,
                 Part::Seq => record.seq = map.next_value()?,
@@ -101,8 +95,7 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
         if !seen[Part::Values as usize] && record.nodes.is_none() {
             return Err(de::Error::missing_field("values"));
         }
-        check_name(&record.sensor)
-            .map_err(|fault| de::Error::custom(format_args!("the sensor's name {fault}")))
+        check_name(&record.sensor).map_err(|fault| de::Error::custom(format_args!("the sensor's name {fault}")))
     }
 }
 
@@ -111,12 +104,8 @@ fn time<E: de::Error>(given: Scalar) -> Result<Option<Time>, E> {
     const SECONDS: Range<f64> = 631_152_000.0..4_102_444_800.0;
     let Some(value) = given.0 else { return Ok(None) };
     let time = match value.as_f64() {
-        Some(count) if SECONDS.contains(&count) => {
-            Time::from_millis((count * 1000.0).round() as i64)
-        }
-        Some(count) if SECONDS.contains(&(count / 1000.0)) => {
-            Time::from_millis(count.round() as i64)
-        }
+        Some(count) if SECONDS.contains(&count) => Time::from_millis((count * 1000.0).round() as i64),
+        Some(count) if SECONDS.contains(&(count / 1000.0)) => Time::from_millis(count.round() as i64),
         Some(_) => {
             return Err(E::custom(
                 "a number as the time counts seconds or milliseconds since 1970, in the years 1990 to 2099",
@@ -147,10 +136,7 @@ impl<'de> Visitor<'de> for FieldsInto<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some((key, Scalar(value))) = map.next_entry::<Text, Scalar>()? {
             if self.0.len() == limits::KEYS {
-                return Err(de::Error::custom(format_args!(
-                    "more than the limit of {} keys",
-                    limits::KEYS
-                )));
+                return Err(de::Error::custom(format_args!("more than the limit of {} keys", limits::KEYS)));
             }
             if let Some(value) = value {
                 self.0.push(key, value);
@@ -185,10 +171,7 @@ impl<'de> Visitor<'de> for Nodes {
                 return Ok(self);
             }
             if self.0.len() == limits::NODES {
-                return Err(de::Error::custom(format_args!(
-                    "more than the limit of {} nodes",
-                    limits::NODES
-                )));
+                return Err(de::Error::custom(format_args!("more than the limit of {} nodes", limits::NODES)));
             }
             self.0.push(node);
         }
@@ -224,9 +207,7 @@ impl Visitor<'_> for Scalar {
     }
 
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self, E> {
-        let too_big = |_| {
-            E::custom(format_args!("{number} is too large for an integer; give it as a string"))
-        };
+        let too_big = |_| E::custom(format_args!("{number} is too large for an integer; give it as a string"));
         self.visit_i64(number.try_into().map_err(too_big)?)
     }
 
@@ -271,8 +252,7 @@ mod tests {
             ("1798873200500", 1_798_873_200_500),
             ("null", 7),
         ] {
-            let record =
-                read(&format!(r#"{{"sensor":"a","time":{given},"values":{{"x":null}}}}"#)).unwrap();
+            let record = read(&format!(r#"{{"sensor":"a","time":{given},"values":{{"x":null}}}}"#)).unwrap();
             assert_eq!((record.time.millis(), record.values.len()), (millis, 0));
         }
     }
@@ -294,10 +274,7 @@ mod tests {
             (r#"{"sensor":"a","values":{},"time":20270102}"#, "in the years 1990 to 2099"),
             (r#"{"sensor":"a","values":{}} x"#, "trailing characters, at column 28"),
             (&format!(r#"{{"sensor":"a","values":{{{many_keys}"z":1}}}}"#), "limit of 4096 keys"),
-            (
-                &format!(r#"{{"sensor":"a","nodes":[{}{{}}]}}"#, "{},".repeat(10_000)),
-                "limit of 10000 nodes",
-            ),
+            (&format!(r#"{{"sensor":"a","nodes":[{}{{}}]}}"#, "{},".repeat(10_000)), "limit of 10000 nodes"),
         ] {
             let error = read(line).unwrap_err();
             assert!(error.contains(cause), "{error}");

@@ -37,8 +37,7 @@ pub fn series(rng: &mut Rng) -> Vec<Record> {
             }
             nodes.iter_mut().for_each(|node| *node = drifted(node, rng));
             let mut listed = nodes.clone();
-            listed
-                .sort_by_key(|node| node.iter().nth(sorted_by).map(|(_, value)| value.to_string()));
+            listed.sort_by_key(|node| node.iter().nth(sorted_by).map(|(_, value)| value.to_string()));
             if rng.u8(..10) == 0 {
                 rng.shuffle(&mut listed);
             }

@@ -6,9 +6,7 @@ use jiff::{Timestamp, civil, tz::Offset};
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since 1970, within the years 0 to 9999. Shown as `2027-01-02T07:00:00.123Z`.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Time(i64);
 

@@ -111,9 +111,8 @@ pub fn steers_terminal(c: char) -> bool {
 /// Others' text, made safe for a terminal or a log line.
 pub fn printable(text: &str) -> impl fmt::Display {
     fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| {
-            if steers_terminal(c) { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
-        })
+        text.chars()
+            .try_for_each(|c| if steers_terminal(c) { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") })
     })
 }
 

@@ -102,7 +102,15 @@ def vmagent_with_exporter(folder: Path, url: str) -> list[Command]:
         "static_configs": [{"targets": [address]}],
     }
     config = written(folder / "scrape.yml", json.dumps({"scrape_configs": [scrape]}))
-    collectors = ["disable-defaults", "cpu", "meminfo", "loadavg", "netdev", "netdev.device-include=^lo$"]
+    collectors = [
+        "disable-defaults",
+        "cpu",
+        "meminfo",
+        "loadavg",
+        "netdev",
+        "netdev.device-exclude=",
+        "netdev.device-include=^lo$",
+    ]
     options = [f"--web.listen-address={address}", "--web.disable-exporter-metrics", "--log.level=error"]
     return [
         peer("usr/bin/prometheus-node-exporter", *options, *(f"--collector.{name}" for name in collectors)),

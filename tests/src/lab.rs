@@ -34,8 +34,7 @@ pub fn run(settings: &[(&str, &str)], test: impl FnOnce()) {
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
 
     // Copies, because the lab's user may not be able to reach the build folder.
-    let folder =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir().unwrap();
+    let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir().unwrap();
     let (tests, umfeld) = (folder.path().join("tests"), folder.path().join("umfeld"));
     fs::copy(env::current_exe().unwrap(), &tests).unwrap();
     fs::copy(program(), &umfeld).unwrap();
@@ -49,14 +48,8 @@ pub fn run(settings: &[(&str, &str)], test: impl FnOnce()) {
         .current_dir(folder.path())
         .output()
         .unwrap();
-    let said = [output.stdout, output.stderr]
-        .map(|text| String::from_utf8_lossy(&text).into_owned())
-        .concat();
-    assert!(
-        output.status.success() && said.contains(PASSED),
-        "in the lab ({}):\n{said}",
-        output.status
-    );
+    let said = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned()).concat();
+    assert!(output.status.success() && said.contains(PASSED), "in the lab ({}):\n{said}", output.status);
 }
 
 /// Runs a shell script in the lab, and gives what it printed.

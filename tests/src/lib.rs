@@ -31,17 +31,12 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 }
 
 pub fn json_lines(text: &str) -> Vec<Json> {
-    text.lines()
-        .map(|line| line.parse().unwrap_or_else(|error| panic!("{error}: {line}")))
-        .collect()
+    text.lines().map(|line| line.parse().unwrap_or_else(|error| panic!("{error}: {line}"))).collect()
 }
 
 /// A file or folder of the public test data.
 pub fn public_data(name: &str) -> PathBuf {
-    PathBuf::from(
-        env::var_os("UMFELD_DATA").expect("UMFELD_DATA names the folder of public test data"),
-    )
-    .join(name)
+    PathBuf::from(env::var_os("UMFELD_DATA").expect("UMFELD_DATA names the folder of public test data")).join(name)
 }
 
 /// Lines for `umfeld put`, each with its number as the value `n`.
@@ -60,9 +55,7 @@ pub fn of_sensor<'a>(records: &'a [Json], sensor: &str) -> Vec<&'a Json> {
 
 /// The states that `status` records give for a subject, in their order.
 pub fn states<'a>(records: &'a [Json], subject: &str) -> Vec<&'a str> {
-    let about = of_sensor(records, "status")
-        .into_iter()
-        .filter(|record| record["values"]["subject"] == subject);
+    let about = of_sensor(records, "status").into_iter().filter(|record| record["values"]["subject"] == subject);
     about.map(|record| record["values"]["state"].as_str().unwrap()).collect()
 }
 

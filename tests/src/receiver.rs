@@ -61,12 +61,7 @@ impl Request {
 
 impl Reply {
     pub fn status(status: u16) -> Self {
-        Self {
-            stores: (200..300).contains(&status),
-            status: Some(status),
-            headers: String::new(),
-            body: String::new(),
-        }
+        Self { stores: (200..300).contains(&status), status: Some(status), headers: String::new(), body: String::new() }
     }
 
     /// The records are stored, and the answer gets lost.
@@ -96,24 +91,15 @@ impl Receiver {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}/ingest", listener.local_addr().unwrap());
         let behaviour: Behaviour = Arc::new(|_| Reply::status(200));
-        let shared = Arc::new(Mutex::new(Shared {
-            behaviour,
-            requests: Vec::new(),
-            records: Vec::new(),
-            passed: 0,
-        }));
+        let shared = Arc::new(Mutex::new(Shared { behaviour, requests: Vec::new(), records: Vec::new(), passed: 0 }));
         let (for_server, tls) = (shared.clone(), tls.map(Arc::new));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (shared, tls) = (for_server.clone(), tls.clone());
                 thread::spawn(move || match tls {
-                    Some(tls) => serve(
-                        rustls::StreamOwned::new(
-                            rustls::ServerConnection::new(tls).unwrap(),
-                            stream,
-                        ),
-                        &shared,
-                    ),
+                    Some(tls) => {
+                        serve(rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream), &shared)
+                    }
                     None => serve(stream, &shared),
                 });
             }
@@ -147,9 +133,7 @@ impl Receiver {
     /// Waits for a matching record, whenever it came.
     #[track_caller]
     pub fn any(&self, what: &str, matches: impl Fn(&Json) -> bool) -> Json {
-        eventually(what, || {
-            self.shared.lock().unwrap().records.iter().find(|record| matches(record)).cloned()
-        })
+        eventually(what, || self.shared.lock().unwrap().records.iter().find(|record| matches(record)).cloned())
     }
 
     /// Waits for a matching record that came after the one that `next` last found.
@@ -166,9 +150,7 @@ impl Receiver {
     #[track_caller]
     pub fn next_status(&self, subject: &str, state: &str) -> Json {
         let matches = |record: &Json| {
-            record["sensor"] == "status"
-                && record["values"]["subject"] == subject
-                && record["values"]["state"] == state
+            record["sensor"] == "status" && record["values"]["subject"] == subject && record["values"]["state"] == state
         };
         self.next(&format!("{subject} to be {state}"), matches)["values"].take()
     }
@@ -189,8 +171,7 @@ fn serve(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()> {
             shared.lock().unwrap().records.extend(records);
         }
         let Some(status) = status else { return Ok(()) };
-        let reply =
-            format!("HTTP/1.1 {status} -\r\nContent-Length: {}\r\n{headers}\r\n{body}", body.len());
+        let reply = format!("HTTP/1.1 {status} -\r\nContent-Length: {}\r\n{headers}\r\n{body}", body.len());
         stream.get_mut().write_all(reply.as_bytes())?;
     }
 }
@@ -205,13 +186,10 @@ fn read_request(stream: &mut impl BufRead) -> io::Result<Request> {
     let mut slots = [httparse::EMPTY_HEADER; 32];
     let mut parsed = httparse::Request::new(&mut slots);
     parsed.parse(&head).map_err(io::Error::other)?;
-    let header = |header: &httparse::Header| {
-        (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into())
-    };
+    let header = |header: &httparse::Header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into());
     let headers: HashMap<String, String> = parsed.headers.iter().map(header).collect();
 
-    let mut body =
-        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     stream.read_exact(&mut body)?;
     if headers.get("content-encoding").is_some_and(|encoding| encoding == "gzip") {
         let zipped = std::mem::take(&mut body);

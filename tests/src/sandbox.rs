@@ -19,8 +19,7 @@ use crate::{Json, eventually, json_lines};
 
 /// `UMFELD_BIN` puts another build, such as a release, under test.
 pub(crate) fn program() -> PathBuf {
-    let beside_tests =
-        || env::current_exe().unwrap().ancestors().nth(2).unwrap().join("umfeld-under-test");
+    let beside_tests = || env::current_exe().unwrap().ancestors().nth(2).unwrap().join("umfeld-under-test");
     env::var_os("UMFELD_BIN").map_or_else(beside_tests, PathBuf::from)
 }
 
@@ -84,10 +83,7 @@ impl Sandbox {
     /// The same, with another state folder.
     pub fn command_in(&self, state_dir: &str, arguments: &str) -> Command {
         let mut command = Command::new(program());
-        command
-            .current_dir(self.folder.path())
-            .env_clear()
-            .env("PATH", env::var_os("PATH").unwrap());
+        command.current_dir(self.folder.path()).env_clear().env("PATH", env::var_os("PATH").unwrap());
         command.env("HOME", self.folder.path()).args(["--state-dir", state_dir]);
         if self.path("umfeld.toml").exists() {
             command.args(["--config", "umfeld.toml"]);
@@ -118,11 +114,8 @@ impl Sandbox {
     pub fn spawn(&self, command: &mut Command) -> Running {
         let id = fastrand::u64(..);
         let [stdout, stderr] = ["out", "err"].map(|stream| self.path(&format!("{id}.{stream}")));
-        let child = command
-            .stdout(File::create(&stdout).unwrap())
-            .stderr(File::create(&stderr).unwrap())
-            .spawn()
-            .unwrap();
+        let child =
+            command.stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap()).spawn().unwrap();
         Running { child, stdout, stderr }
     }
 
@@ -134,8 +127,7 @@ impl Sandbox {
     #[track_caller]
     pub fn ledger(&self, sink: &str) -> [u64; 4] {
         let sink = self.status()["sinks"][sink].take();
-        let counts = ["delivered", "queued", "quarantined", "dropped"]
-            .map(|name| sink[name].as_u64().unwrap());
+        let counts = ["delivered", "queued", "quarantined", "dropped"].map(|name| sink[name].as_u64().unwrap());
         assert_eq!(sink["offered"], counts.iter().sum::<u64>(), "{sink}");
         counts
     }
@@ -189,11 +181,7 @@ impl Running {
 
     pub fn wait(mut self) -> Ran {
         let status = eventually("the command to end", || self.child.try_wait().unwrap());
-        Ran {
-            status,
-            stdout: String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into(),
-            stderr: self.stderr(),
-        }
+        Ran { status, stdout: String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into(), stderr: self.stderr() }
     }
 
     pub fn kill(self) -> Ran {

@@ -74,8 +74,7 @@ impl Agent {
     pub fn put(&self, lines: &[u8]) -> PutReport {
         self.remember_setup();
         self.write(false);
-        let (now, mut report, mut record) =
-            (self.clock.wall(), PutReport::default(), Record::default());
+        let (now, mut report, mut record) = (self.clock.wall(), PutReport::default(), Record::default());
         let refused_before = self.outbox.borrow().refused;
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', lines)
@@ -93,10 +92,9 @@ impl Agent {
                 }
                 Err(fault) => {
                     report.bad += 1;
-                    report.faults.extend(
-                        (report.faults.len() < NAMED_LINES)
-                            .then(|| (report.lines, fault.to_string())),
-                    );
+                    report
+                        .faults
+                        .extend((report.faults.len() < NAMED_LINES).then(|| (report.lines, fault.to_string())));
                 }
             }
         }
@@ -111,10 +109,7 @@ impl Agent {
         self.write(false);
         let journal = &mut self.outbox.borrow_mut().journal;
         journal.sync().context("cannot sync the outbox")?;
-        Ok(Synced {
-            stored: journal.stored(),
-            dropped: journal.lanes().map(|lane| lane.ledger().dropped).sum(),
-        })
+        Ok(Synced { stored: journal.stored(), dropped: journal.lanes().map(|lane| lane.ledger().dropped).sum() })
     }
 
     /// Sends what is queued now, retrying for as long as there is time and hope.
@@ -134,20 +129,8 @@ impl Agent {
 
     async fn flush_sink(&self, sink: &Sink, timeout: Duration) -> Flushed {
         // Holds if no attempt comes to an end, as while the endpoint has asked for a pause.
-        let known = self
-            .memo
-            .borrow()
-            .sinks
-            .get(&sink.name)
-            .filter(|known| known.state == State::Throttled)
-            .cloned();
-        let late = || {
-            Condition::new(
-                State::Waiting,
-                "the time ran out",
-                "flush again, or give a longer --timeout",
-            )
-        };
+        let known = self.memo.borrow().sinks.get(&sink.name).filter(|known| known.state == State::Throttled).cloned();
+        let late = || Condition::new(State::Waiting, "the time ran out", "flush again, or give a longer --timeout");
         let mut trouble = Some(known.unwrap_or_else(late));
         // Reading may find damage, and the notice of that should go out too.
         let drain = async || {
@@ -184,11 +167,8 @@ impl Agent {
     pub async fn resend(&self, sink: &str, since: Option<Time>) -> Result<u64> {
         let (lane, route) = self.route(sink)?;
         let whole = since.is_none() && route.sensors.is_none();
-        let mut plan = self.outbox.borrow().journal.plan_replay(
-            lane,
-            since.unwrap_or(Time::MIN).millis(),
-            route.sensors,
-        );
+        let mut plan =
+            self.outbox.borrow().journal.plan_replay(lane, since.unwrap_or(Time::MIN).millis(), route.sensors);
         let mut progress = Bookmark::default();
         while !self.outbox.borrow().journal.count_replay(lane, &mut plan, &mut progress)? {
             yield_now().await;
@@ -196,8 +176,7 @@ impl Agent {
         }
         let journal = &mut self.outbox.borrow_mut().journal;
         let offered = journal.start_replay(lane, plan)?;
-        let unsent =
-            journal.lanes().find(|lane| lane.name.as_deref() == Some(UNSENT)).map(|lane| lane.id);
+        let unsent = journal.lanes().find(|lane| lane.name.as_deref() == Some(UNSENT)).map(|lane| lane.id);
         if let Some(unsent) = unsent.filter(|_| whole) {
             journal.hand_over(unsent);
         }
@@ -210,12 +189,8 @@ impl Agent {
         let (lane, mut reader) = (self.lane(sink)?, stored::Reader::default());
         let next = self.outbox.borrow().journal.quarantined(lane, from, |entry, reason| {
             out.extend(
-                format!(
-                    r#"{{"sink":{},"reason":{},"record":"#,
-                    serde_json::json!(sink),
-                    serde_json::json!(reason)
-                )
-                .bytes(),
+                format!(r#"{{"sink":{},"reason":{},"record":"#, serde_json::json!(sink), serde_json::json!(reason))
+                    .bytes(),
             );
             match reader.read(entry) {
                 Ok(record) => write_json(record, out),
@@ -240,13 +215,8 @@ impl Agent {
 
     /// Also for a sink that has left the config.
     fn lane(&self, sink: &str) -> Result<LaneId> {
-        let known = self
-            .outbox
-            .borrow()
-            .journal
-            .lanes()
-            .find(|lane| lane.name.as_deref() == Some(sink))
-            .map(|lane| lane.id);
+        let known =
+            self.outbox.borrow().journal.lanes().find(|lane| lane.name.as_deref() == Some(sink)).map(|lane| lane.id);
         known.map_or_else(|| Ok(self.route(sink)?.0), Ok)
     }
 
@@ -254,13 +224,9 @@ impl Agent {
         let route = self.outbox.borrow().route(sink).filter(|_| sink != UNSENT).cloned();
         route.ok_or_else(|| {
             let sinks = self.status().sinks;
-            let names: Vec<_> = sinks
-                .iter()
-                .filter(|(_, sink)| sink.configured)
-                .map(|(name, _)| name.as_str())
-                .collect();
-            let help =
-                if names.is_empty() { "there are none".into() } else { suggestion(sink, &names) };
+            let names: Vec<_> =
+                sinks.iter().filter(|(_, sink)| sink.configured).map(|(name, _)| name.as_str()).collect();
+            let help = if names.is_empty() { "there are none".into() } else { suggestion(sink, &names) };
             anyhow!("no configured sink is named `{sink}`; {help}")
         })
     }

@@ -32,20 +32,13 @@ impl StateFolder {
     pub fn try_lock(path: &Path) -> Result<Option<Self>> {
         let named = || format!("cannot use the state folder {}", path.display());
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(named)?;
-        let lock = match Flock::lock(
-            File::open(path).with_context(named)?,
-            FlockArg::LockExclusiveNonblock,
-        ) {
+        let lock = match Flock::lock(File::open(path).with_context(named)?, FlockArg::LockExclusiveNonblock) {
             Err((_, Errno::EWOULDBLOCK)) => return Ok(None),
             lock => lock.map_err(|(_, error)| error).with_context(named)?,
         };
         // Files of another user, such as root, would lock the agent out of its own folder.
-        if let Some(owner) = path
-            .join(OUTBOX)
-            .metadata()
-            .ok()
-            .map(|meta| meta.uid())
-            .filter(|&owner| owner != geteuid().as_raw())
+        if let Some(owner) =
+            path.join(OUTBOX).metadata().ok().map(|meta| meta.uid()).filter(|&owner| owner != geteuid().as_raw())
         {
             bail!("{}: it belongs to user {owner}, so run the command as that user", named());
         }
@@ -71,11 +64,7 @@ impl StateFolder {
     /// The id that was drawn for the folder at `path`, if one was.
     pub fn drawn_id(path: &Path) -> io::Result<Option<String>> {
         match fs::read_to_string(path.join(DEVICE_ID)) {
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidData) =>
-            {
-                Ok(None)
-            }
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidData) => Ok(None),
             id => Ok(Some(id?.trim().to_owned()).filter(|id| umfeld_model::check_name(id).is_ok())),
         }
     }
@@ -86,8 +75,7 @@ impl StateFolder {
             return Ok(id);
         }
         let id = super::random_id();
-        self.replace(DEVICE_ID, format!("{id}\n").as_bytes(), true)
-            .context("cannot store the device's id")?;
+        self.replace(DEVICE_ID, format!("{id}\n").as_bytes(), true).context("cannot store the device's id")?;
         Ok(id)
     }
 

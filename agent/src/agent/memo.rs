@@ -20,10 +20,7 @@ pub struct Memo {
 
 impl Memo {
     pub fn load(folder: &StateFolder) -> Self {
-        fs::read(folder.path().join(NAME))
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default()
+        fs::read(folder.path().join(NAME)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
     }
 
     /// Says whether it worked.

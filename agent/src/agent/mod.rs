@@ -62,10 +62,8 @@ struct Configured {
 impl Agent {
     /// Opens the outbox, and takes the sinks out of `config`. It starts nothing.
     pub fn open(folder: StateFolder, config: &mut Config, clock: Clock) -> Result<Rc<Self>> {
-        let journal = Folder::create(folder.outbox())
-            .and_then(|disk| Journal::open(disk, config.outbox.max_size));
-        let journal = journal
-            .with_context(|| format!("cannot open the outbox in {}", folder.path().display()))?;
+        let journal = Folder::create(folder.outbox()).and_then(|disk| Journal::open(disk, config.outbox.max_size));
+        let journal = journal.with_context(|| format!("cannot open the outbox in {}", folder.path().display()))?;
         let memo = Memo::load(&folder);
         let agent = Rc::new(Self {
             clock,
@@ -99,9 +97,7 @@ impl Agent {
         // An endpoint may word each refusal differently, which is no news.
         let gist = |condition: &Condition| (condition.state, condition.remedy.clone());
         if self.running.get()
-            && before.map_or(condition.state != State::Working, |before| {
-                gist(before) != gist(&condition)
-            })
+            && before.map_or(condition.state != State::Working, |before| gist(before) != gist(&condition))
         {
             say!("sink {name}: {condition}");
         }
@@ -158,9 +154,7 @@ impl Agent {
             }
             self.outbox.borrow_mut().write();
         }
-        if let Some(error) =
-            self.outbox.borrow().trouble.as_ref().filter(|_| !was_failing && self.running.get())
-        {
+        if let Some(error) = self.outbox.borrow().trouble.as_ref().filter(|_| !was_failing && self.running.get()) {
             say!("outbox: cannot write, so new records are dropped and counted: {error}");
         }
         self.written.notify_waiters();

@@ -78,11 +78,7 @@ impl Running {
             }
             Err(error) => {
                 say!("the old config stays in force: {error:#}");
-                self.agent.announce(
-                    "reload_refused",
-                    "the new config is not valid, so the old one stays",
-                    None,
-                );
+                self.agent.announce("reload_refused", "the new config is not valid, so the old one stays", None);
             }
         }
     }
@@ -96,13 +92,7 @@ impl Running {
         agent.close()?;
         agent.folder.mark_stopped();
         let sinks = agent.sinks.borrow().clone();
-        agent
-            .clock
-            .timeout(
-                patience,
-                futures_util::future::join_all(sinks.iter().map(|sink| sink.drain())),
-            )
-            .await;
+        agent.clock.timeout(patience, futures_util::future::join_all(sinks.iter().map(|sink| sink.drain()))).await;
         drop((self.sinks, self.others));
         agent.running.set(false);
         agent.tap.take();
@@ -147,8 +137,7 @@ impl Running {
 
 impl Agent {
     fn announce(&self, state: &str, reason: &str, detail: Option<(&'static str, Value)>) {
-        let mut values =
-            Fields::from_iter([("subject", "agent"), ("state", state), ("reason", reason)]);
+        let mut values = Fields::from_iter([("subject", "agent"), ("state", state), ("reason", reason)]);
         values.extend(detail);
         self.record_status(values);
     }
@@ -163,22 +152,14 @@ impl Observer for Recorder {
     fn reading(&self, Reading { time, values, nodes, .. }: Reading) {
         let time = time.unwrap_or_else(|| self.agent.clock.wall());
         self.slot.last_reading.set(Some(time));
-        self.agent.record(&mut Record {
-            time,
-            sensor: self.slot.name.clone(),
-            values,
-            nodes,
-            ..Record::default()
-        });
+        self.agent.record(&mut Record { time, sensor: self.slot.name.clone(), values, nodes, ..Record::default() });
     }
 
     fn condition(&self, condition: &Condition) {
         let name = self.slot.name.as_str();
         let before = self.agent.memo.borrow_mut().sensors.insert(name.into(), condition.clone());
         // With a tap, the record itself is shown.
-        if (before.is_some() || condition.state != State::Working)
-            && self.agent.tap.borrow().is_none()
-        {
+        if (before.is_some() || condition.state != State::Working) && self.agent.tap.borrow().is_none() {
             say!("{name}: {condition}");
         }
         let mut values = Fields::from_iter([
@@ -186,10 +167,7 @@ impl Observer for Recorder {
             ("state", &condition.state.to_string()),
             ("reason", &condition.reason),
         ]);
-        values.add_some(
-            "remedy",
-            Some(condition.remedy.as_str()).filter(|remedy| !remedy.is_empty()),
-        );
+        values.add_some("remedy", Some(condition.remedy.as_str()).filter(|remedy| !remedy.is_empty()));
         self.agent.record_status(values);
     }
 }
@@ -216,9 +194,7 @@ async fn sync(agent: Rc<Agent>, every: Duration) {
         agent.save_memo();
         let job = agent.outbox.borrow_mut().journal.sync_job();
         let result = match job {
-            Ok(Some(job)) => {
-                spawn_blocking(|| job.run()).await.unwrap_or_else(|error| Err(error.into()))
-            }
+            Ok(Some(job)) => spawn_blocking(|| job.run()).await.unwrap_or_else(|error| Err(error.into())),
             other => other.map(drop),
         };
         if let Err(error) = &result {
@@ -234,8 +210,7 @@ async fn sync(agent: Rc<Agent>, every: Duration) {
 /// Sends once a period, and sets no timer while nothing is queued.
 async fn deliver(agent: Rc<Agent>, sink: Rc<Sink>) {
     let clock = &agent.clock;
-    let mut due =
-        if sink.queued() > 0 { clock.now() } else { clock.tick_after(clock.now(), sink.every) };
+    let mut due = if sink.queued() > 0 { clock.now() } else { clock.tick_after(clock.now(), sink.every) };
     loop {
         while sink.queued() == 0 {
             agent.written.notified().await;
@@ -244,10 +219,7 @@ async fn deliver(agent: Rc<Agent>, sink: Rc<Sink>) {
         // Let this tick's records in first.
         yield_now().await;
         let began = clock.now();
-        due = sink
-            .drain()
-            .await
-            .map_or_else(|(_, retry)| retry, |()| clock.tick_after(began, sink.every));
+        due = sink.drain().await.map_or_else(|(_, retry)| retry, |()| clock.tick_after(began, sink.every));
         agent.announce_losses();
     }
 }
@@ -258,23 +230,13 @@ async fn announce_jumps(agent: Rc<Agent>) {
         match jump {
             Jump::Suspend { span, .. } => {
                 let reason = format!("the device was suspended for {}", show_duration(span));
-                agent.announce(
-                    "suspended",
-                    &reason,
-                    Some(("duration_s", Value::rounded(span.as_secs_f64(), 1))),
-                );
+                agent.announce("suspended", &reason, Some(("duration_s", Value::rounded(span.as_secs_f64(), 1))));
             }
             Jump::Step { millis } => {
-                let (span, way) = (
-                    Duration::from_millis(millis.unsigned_abs()),
-                    if millis < 0 { "back" } else { "forward" },
-                );
+                let (span, way) =
+                    (Duration::from_millis(millis.unsigned_abs()), if millis < 0 { "back" } else { "forward" });
                 let reason = format!("the clock was set {way} by {}", show_duration(span));
-                agent.announce(
-                    "clock_step",
-                    &reason,
-                    Some(("step_s", Value::rounded(millis as f64 / 1000.0, 3))),
-                );
+                agent.announce("clock_step", &reason, Some(("step_s", Value::rounded(millis as f64 / 1000.0, 3))));
             }
         }
     }

@@ -31,25 +31,19 @@ impl Agent {
     /// Takes the sinks out of `config`. Changes nothing if it fails.
     pub(super) fn configure(self: &Rc<Self>, config: &mut Config) -> Result<()> {
         let setup = self.setup_for(config)?;
-        let routed =
-            self.outbox.borrow_mut().configure(&setup.device, setup.max_size, &setup.routes);
+        let routed = self.outbox.borrow_mut().configure(&setup.device, setup.max_size, &setup.routes);
         routed.context("cannot store the sinks' cursors")?;
 
         let mut old = self.sinks.take();
-        let sinks = config.sinks.drain(..).map(|config| {
-            match old.iter().position(|sink| sink.follows(&config)) {
-                Some(at) => old.swap_remove(at),
-                None => self.new_sink(config),
-            }
+        let sinks = config.sinks.drain(..).map(|config| match old.iter().position(|sink| sink.follows(&config)) {
+            Some(at) => old.swap_remove(at),
+            None => self.new_sink(config),
         });
         self.sinks.replace(sinks.collect());
         old.iter().for_each(|sink| sink.retire());
 
         let old = self.sensors.take();
-        let slot = |SensorConfig { name, .. }: &SensorConfig| match old
-            .iter()
-            .find(|slot| slot.name == *name)
-        {
+        let slot = |SensorConfig { name, .. }: &SensorConfig| match old.iter().find(|slot| slot.name == *name) {
             Some(slot) => slot.clone(),
             None => Rc::new(Configured { name: name.clone(), last_reading: Cell::default() }),
         };
@@ -57,9 +51,8 @@ impl Agent {
 
         if config.file.is_some() {
             let memo = &mut *self.memo.borrow_mut();
-            memo.sinks.retain(|name, _| {
-                memo.setup.as_ref().is_none_or(|old| old.alias_of(name) == setup.alias_of(name))
-            });
+            memo.sinks
+                .retain(|name, _| memo.setup.as_ref().is_none_or(|old| old.alias_of(name) == setup.alias_of(name)));
             memo.sensors.retain(|name, _| config.sensors.iter().any(|sensor| sensor.name == *name));
             self.setup_from_file.replace(Some(setup));
         }
@@ -80,10 +73,7 @@ impl Agent {
             Some(setup) if !config.sensors.is_empty() => Setup { routes: Vec::new(), ..setup },
             Some(setup) => setup,
             None => Setup {
-                device: config
-                    .device
-                    .as_ref()
-                    .map_or_else(|| self.folder.device_id(), |name| Ok(name.to_string()))?,
+                device: config.device.as_ref().map_or_else(|| self.folder.device_id(), |name| Ok(name.to_string()))?,
                 max_size: config.outbox.max_size,
                 routes: config.sinks.iter().map(SinkConfig::route).collect(),
             },

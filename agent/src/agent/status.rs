@@ -56,13 +56,10 @@ pub struct OutboxStatus {
 
 impl Agent {
     pub fn status(&self) -> Status {
-        let (outbox, memo, running) =
-            (self.outbox.borrow(), self.memo.borrow(), self.running.get());
+        let (outbox, memo, running) = (self.outbox.borrow(), self.memo.borrow(), self.running.get());
         // What worked when the agent last ran does not work now.
         let present = |known: Option<&Condition>, not_yet: &str| match known {
-            Some(known) if running || !matches!(known.state, State::Working | State::Waiting) => {
-                known.clone()
-            }
+            Some(known) if running || !matches!(known.state, State::Working | State::Waiting) => known.clone(),
             _ if running => Condition::new(State::Waiting, not_yet, ""),
             _ => Condition::new(State::Waiting, "the agent is not running", ""),
         };
@@ -87,11 +84,8 @@ impl Agent {
                 sinks.insert(name.into(), SinkStatus { ledger, condition, configured });
             } else if ledger.queued + ledger.quarantined > 0 {
                 let remedy = "put it back under this name or its URL, or use `umfeld resend` on another sink";
-                let condition = Condition::new(
-                    State::Absent,
-                    "it is not in the config, and its records are kept",
-                    remedy,
-                );
+                let condition =
+                    Condition::new(State::Absent, "it is not in the config, and its records are kept", remedy);
                 sinks.insert(name.into(), SinkStatus { ledger, condition, configured });
             }
         }
@@ -116,24 +110,17 @@ impl Agent {
     pub async fn probed_status(&self) -> Status {
         let mut status = self.status();
         let mut sinks = self.sinks.borrow().clone();
-        sinks.retain(|sink| {
-            !status.running || status.sinks[&sink.name].condition.state == State::Waiting
-        });
-        for (sink, probed) in
-            sinks.iter().zip(join_all(sinks.iter().map(|sink| sink.probe())).await)
-        {
-            let condition =
-                &mut status.sinks.get_mut(&sink.name).expect("it is configured").condition;
+        sinks.retain(|sink| !status.running || status.sinks[&sink.name].condition.state == State::Waiting);
+        for (sink, probed) in sinks.iter().zip(join_all(sinks.iter().map(|sink| sink.probe())).await) {
+            let condition = &mut status.sinks.get_mut(&sink.name).expect("it is configured").condition;
             match probed {
                 Err(trouble) => *condition = trouble,
                 Ok(()) if condition.state == State::Waiting => {
                     condition.reason = format!("{} can be reached", sink.place)
                 }
                 Ok(()) => {
-                    condition.reason = format!(
-                        "{} can be reached; at the last delivery, {}",
-                        sink.place, condition.reason
-                    )
+                    condition.reason =
+                        format!("{} can be reached; at the last delivery, {}", sink.place, condition.reason)
                 }
             }
         }

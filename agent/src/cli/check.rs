@@ -6,8 +6,7 @@ use super::{Places, output};
 use crate::config::units::{show_duration, show_size};
 
 pub fn run(places: &Places) -> Result<()> {
-    let mut config =
-        places.config()?.context("there is no config to check; name one with --config")?;
+    let mut config = places.config()?.context("there is no config to check; name one with --config")?;
     config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
     let mut report = format!("{} is valid\n", config.file.take().unwrap_or_default().display());
     for sensor in &config.sensors {

@@ -24,17 +24,12 @@ pub async fn run(args: Args, link: &mut Link) -> Result<()> {
         trouble.iter().for_each(|trouble| say!("sink {sink} has {queued} queued: {trouble}"));
     }
     let status: Status = link.ask(Request::Status { probe: false }).await?;
-    for (name, sink) in
-        status.sinks.iter().filter(|(_, sink)| !sink.configured && sink.ledger.queued > 0)
-    {
+    for (name, sink) in status.sinks.iter().filter(|(_, sink)| !sink.configured && sink.ledger.queued > 0) {
         say!("sink {name} has {} queued: {}", sink.ledger.queued, sink.condition);
     }
     if let queued @ 1.. = status.outbox.without_sink.queued {
         say!("{queued} records were written with no sink; `umfeld resend SINK` sends them");
     }
-    ensure!(
-        sinks.iter().all(|sink| sink.trouble.is_none()),
-        "records are still queued; they are kept"
-    );
+    ensure!(sinks.iter().all(|sink| sink.trouble.is_none()), "records are still queued; they are kept");
     Ok(())
 }

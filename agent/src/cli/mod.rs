@@ -67,19 +67,11 @@ enum Command {
 
 pub fn main() -> ExitCode {
     // `run` is the default command, also when only its options are given.
-    let as_run = || {
-        Cli::try_parse_from(
-            env::args_os().take(1).chain(["run".into()]).chain(env::args_os().skip(1)),
-        )
-    };
-    let cli = Cli::try_parse()
-        .or_else(|error| as_run().map_err(|_| error))
-        .unwrap_or_else(|error| error.exit());
+    let as_run = || Cli::try_parse_from(env::args_os().take(1).chain(["run".into()]).chain(env::args_os().skip(1)));
+    let cli = Cli::try_parse().or_else(|error| as_run().map_err(|_| error)).unwrap_or_else(|error| error.exit());
     let Err(error) = on_event_loop(cli) else { return ExitCode::SUCCESS };
     // Whoever reads our output, such as `head`, has had enough.
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
         && error.chain().len() == 1
     {
         return ExitCode::SUCCESS;
@@ -91,12 +83,9 @@ pub fn main() -> ExitCode {
 fn on_event_loop(cli: Cli) -> Result<()> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     // A worker that stays costs no wake-up; one that times out and is started again costs two.
-    let runtime = builder
-        .enable_all()
-        .thread_keep_alive(Duration::from_secs(24 * 3600))
-        .build_local(Default::default())?;
-    let result =
-        runtime.block_on(async { execute(cli, Clock::start(SystemTimepiece::new()?)).await });
+    let runtime =
+        builder.enable_all().thread_keep_alive(Duration::from_secs(24 * 3600)).build_local(Default::default())?;
+    let result = runtime.block_on(async { execute(cli, Clock::start(SystemTimepiece::new()?)).await });
     // A worker may be stuck in a driver or a name look-up.
     runtime.shutdown_background();
     result
@@ -108,22 +97,12 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
         Command::Check => check::run(&places),
         Command::Read(args) => read::run(args, &places, clock).await,
         Command::Decode(command) => decode::run(command, &places),
-        Command::Doctor => {
-            linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await
-        }
+        Command::Doctor => linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await,
         Command::Put => linked(&places, &clock, async |link| put::run(link, &clock).await).await,
-        Command::Flush(args) => {
-            linked(&places, &clock, async |link| flush::run(args, link).await).await
-        }
-        Command::Status(args) => {
-            linked(&places, &clock, async |link| status::run(args, link, &clock).await).await
-        }
-        Command::Export(args) => {
-            linked(&places, &clock, async |link| export::run(args, link).await).await
-        }
-        Command::Resend(args) => {
-            linked(&places, &clock, async |link| resend::run(args, link, &clock).await).await
-        }
+        Command::Flush(args) => linked(&places, &clock, async |link| flush::run(args, link).await).await,
+        Command::Status(args) => linked(&places, &clock, async |link| status::run(args, link, &clock).await).await,
+        Command::Export(args) => linked(&places, &clock, async |link| export::run(args, link).await).await,
+        Command::Resend(args) => linked(&places, &clock, async |link| resend::run(args, link, &clock).await).await,
         Command::Quarantine(command) => {
             linked(&places, &clock, async |link| quarantine::run(command, link).await).await
         }
@@ -131,15 +110,9 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
 }
 
 /// Runs a command that needs the outbox.
-async fn linked(
-    places: &Places,
-    clock: &Clock,
-    command: impl AsyncFnOnce(&mut Link) -> Result<()>,
-) -> Result<()> {
+async fn linked(places: &Places, clock: &Clock, command: impl AsyncFnOnce(&mut Link) -> Result<()>) -> Result<()> {
     let own = places.clone();
-    let mut link = Link::new(places.state_dir()?, clock.clone(), move || {
-        Ok(own.config()?.unwrap_or_default())
-    });
+    let mut link = Link::new(places.state_dir()?, clock.clone(), move || Ok(own.config()?.unwrap_or_default()));
     let result = command(&mut link).await;
     let released = link.release().await;
     result.and(released)

@@ -50,8 +50,7 @@ pub fn write(bytes: &[u8]) -> io::Result<()> {
 }
 
 fn readable(record: &Record) -> String {
-    let text =
-        |key| record.values.get(key).and_then(Value::as_str).filter(|_| record.sensor == STATUS);
+    let text = |key| record.values.get(key).and_then(Value::as_str).filter(|_| record.sensor == STATUS);
     let subject = printable(text("subject").unwrap_or(&record.sensor)).to_string();
     let lead = format!("{}Z {subject:14} ", &record.time.to_string()[11..19]);
     let under = " ".repeat(lead.chars().count());
@@ -61,23 +60,20 @@ fn readable(record: &Record) -> String {
     }
     let count = record.nodes.as_ref().map(|nodes| format!("{} found", nodes.len()));
     let mut shown = hanging(&lead, count.into_iter().chain(pairs(&record.values)), "  ");
-    shown.extend(
-        record.nodes.iter().flatten().map(|node| hanging("          - ", pairs(node), "  ")),
-    );
+    shown.extend(record.nodes.iter().flatten().map(|node| hanging("          - ", pairs(node), "  ")));
     shown
 }
 
 fn pairs(fields: &Fields) -> impl Iterator<Item = String> {
-    let pair =
-        |(key, value): &(umfeld_model::Text, Value)| match (key.strip_suffix("_bytes"), value) {
-            (Some(key), &Value::Int(bytes @ 0..)) => {
-                format!("{}={}", printable(key), show_size(bytes as u64).replace(' ', ""))
-            }
-            (_, Value::Text(text)) if text.is_empty() || text.contains(' ') => {
-                format!("{}=\"{}\"", printable(key), printable(text))
-            }
-            _ => format!("{}={}", printable(key), printable(&value.to_string())),
-        };
+    let pair = |(key, value): &(umfeld_model::Text, Value)| match (key.strip_suffix("_bytes"), value) {
+        (Some(key), &Value::Int(bytes @ 0..)) => {
+            format!("{}={}", printable(key), show_size(bytes as u64).replace(' ', ""))
+        }
+        (_, Value::Text(text)) if text.is_empty() || text.contains(' ') => {
+            format!("{}=\"{}\"", printable(key), printable(text))
+        }
+        _ => format!("{}={}", printable(key), printable(&value.to_string())),
+    };
     fields.iter().map(pair)
 }
 
@@ -87,11 +83,9 @@ mod tests {
 
     #[test]
     fn a_scan_is_readable_and_its_names_stay_text() {
-        let node =
-            Fields::from_iter([("ssid", Value::from("a b\x1b[2J")), ("size_bytes", 2048.into())]);
+        let node = Fields::from_iter([("ssid", Value::from("a b\x1b[2J")), ("size_bytes", 2048.into())]);
         let record = Record { sensor: "wifi".into(), nodes: Some(vec![node]), ..Record::default() };
-        let expected =
-            "00:00:00Z wifi           1 found\n          - ssid=\"a b\\u{1b}[2J\"  size=2.0KiB\n";
+        let expected = "00:00:00Z wifi           1 found\n          - ssid=\"a b\\u{1b}[2J\"  size=2.0KiB\n";
         assert_eq!(readable(&record), expected);
     }
 }

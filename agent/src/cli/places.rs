@@ -21,31 +21,19 @@ impl Places {
     /// `None` if none is named, and none is in the usual places.
     pub fn config(&self) -> Result<Option<Config>> {
         let usual = [user_folder("XDG_CONFIG_HOME", ".config"), Some("/etc/umfeld".into())];
-        let found = || {
-            usual
-                .iter()
-                .flatten()
-                .map(|folder| folder.join("umfeld.toml"))
-                .find(|file| file.exists())
-        };
+        let found = || usual.iter().flatten().map(|folder| folder.join("umfeld.toml")).find(|file| file.exists());
         Ok(self.config.clone().or_else(found).map(|file| Config::load(&file)).transpose()?)
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
         let usual = || user_folder("XDG_STATE_HOME", ".local/state");
-        self.state_dir
-            .clone()
-            .or_else(usual)
-            .context("this user has no home folder; name a place with --state-dir")
+        self.state_dir.clone().or_else(usual).context("this user has no home folder; name a place with --state-dir")
     }
 
     /// The name that records get here, without touching the state folder.
     pub fn device(&self, config: Option<&Config>) -> umfeld_model::Text {
         let drawn = || crate::agent::StateFolder::drawn_id(&self.state_dir().ok()?).ok()?;
-        config
-            .and_then(|config| config.device.clone())
-            .or_else(|| drawn().map(Into::into))
-            .unwrap_or("local".into())
+        config.and_then(|config| config.device.clone()).or_else(|| drawn().map(Into::into)).unwrap_or("local".into())
     }
 }
 

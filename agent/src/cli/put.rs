@@ -25,10 +25,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
     let before: Synced = link.ask(Request::Sync).await?;
     let (sender, mut chunks) = mpsc::channel(2);
     let reader = tokio::task::spawn_blocking(move || {
-        let stdin = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(io::stdin().lock());
+        let stdin = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin().lock());
         read_chunks(stdin, |chunk| sender.blocking_send(chunk).is_ok())
     });
 
@@ -44,11 +41,8 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         };
         let Some(chunk) = chunk else { break };
         let stopped = || format!("stopped after line {}", total.lines);
-        let (report, _): (PutReport, _) =
-            link.call(Request::Put, &chunk).await.with_context(stopped)?;
-        for (line, fault) in
-            report.faults.iter().take(NAMED_LINES.saturating_sub(total.bad) as usize)
-        {
+        let (report, _): (PutReport, _) = link.call(Request::Put, &chunk).await.with_context(stopped)?;
+        for (line, fault) in report.faults.iter().take(NAMED_LINES.saturating_sub(total.bad) as usize) {
             say!("line {}: {}", total.lines + line, printable(fault));
         }
         total.lines += report.lines;
@@ -61,9 +55,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         }
     }
     let after: Synced = link.ask(Request::Sync).await?;
-    reader
-        .await?
-        .with_context(|| format!("cannot read standard input after line {}", total.lines))?;
+    reader.await?.with_context(|| format!("cannot read standard input after line {}", total.lines))?;
 
     let PutReport { stored, bad, dropped, .. } = total;
     ensure!(
@@ -71,10 +63,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         "the outbox dropped {dropped} of the records and stored {stored}; `umfeld status` shows how full it is"
     );
     let pushed_out = after.stored.start > before.stored.end && after.dropped > before.dropped;
-    ensure!(
-        !pushed_out,
-        "the input is larger than outbox.max_size, so its first records were dropped"
-    );
+    ensure!(!pushed_out, "the input is larger than outbox.max_size, so its first records were dropped");
     ensure!(bad == 0, "{bad} of the lines were not stored; the other {stored} were");
     Ok(())
 }

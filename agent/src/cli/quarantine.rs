@@ -32,11 +32,7 @@ pub async fn run(command: Command, link: &mut Link) -> Result<()> {
         Command::Drop(which) => (which, Some((Quarantine::Drop, "dropped"))),
     };
     let status: Status = link.ask(Request::Status { probe: false }).await?;
-    let with_records = status
-        .sinks
-        .into_iter()
-        .filter(|(_, sink)| sink.ledger.quarantined > 0)
-        .map(|(name, _)| name);
+    let with_records = status.sinks.into_iter().filter(|(_, sink)| sink.ledger.quarantined > 0).map(|(name, _)| name);
     let sinks: Vec<_> = which.sink.map_or_else(|| with_records.collect(), |sink| vec![sink]);
     if sinks.is_empty() {
         say!("the quarantine is empty");
@@ -44,8 +40,7 @@ pub async fn run(command: Command, link: &mut Link) -> Result<()> {
     for sink in sinks {
         match how {
             Some((how, done)) => {
-                let count: u64 =
-                    link.ask(Request::EmptyQuarantine { sink: sink.clone(), how }).await?;
+                let count: u64 = link.ask(Request::EmptyQuarantine { sink: sink.clone(), how }).await?;
                 say!("sink {sink}: {count} {done}");
             }
             None => list(&sink, link).await?,

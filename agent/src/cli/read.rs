@@ -44,19 +44,13 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
         None => {
             let built_in = sensors::KINDS.iter().filter(|kind| !kind.named).map(|kind| kind.name);
             let names: Vec<_> = built_in
-                .chain(
-                    configured
-                        .iter()
-                        .filter(|sensor| sensor.kind.named)
-                        .map(|sensor| &*sensor.name),
-                )
+                .chain(configured.iter().filter(|sensor| sensor.kind.named).map(|sensor| &*sensor.name))
                 .collect();
             bail!("no sensor is named `{}`; {}", args.sensor, suggestion(&args.sensor, &names));
         }
     };
     let reading = take(&mut sensor, &clock, args.root, args.timeout).await;
-    let Reading { time, values, nodes, .. } =
-        reading.map_err(|trouble| anyhow!("{}: {trouble}", sensor.name))?;
+    let Reading { time, values, nodes, .. } = reading.map_err(|trouble| anyhow!("{}: {trouble}", sensor.name))?;
     let record = Record {
         device,
         run: random_id().into(),
@@ -75,7 +69,6 @@ pub async fn take(
     root: PathBuf,
     patience: Duration,
 ) -> Result<Reading, Trouble> {
-    let cx =
-        Context { clock: clock.clone(), root, position: Position::default(), every: sensor.every };
+    let cx = Context { clock: clock.clone(), root, position: Position::default(), every: sensor.every };
     read_once(sensor, &cx, patience).await
 }

@@ -38,8 +38,6 @@ pub async fn run(Args { sink, since }: Args, link: &mut Link, clock: &Clock) -> 
         Since::Age(age) => Time::saturating(clock.wall().millis() - age.as_millis() as i64),
     });
     let offered: u64 = link.ask(Request::Resend { sink: sink.clone(), since }).await?;
-    say!(
-        "queued {offered} records for sink {sink}; a running agent sends them, or `umfeld flush` does"
-    );
+    say!("queued {offered} records for sink {sink}; a running agent sends them, or `umfeld flush` does");
     Ok(())
 }

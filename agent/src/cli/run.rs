@@ -60,8 +60,7 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let state_dir = places.state_dir()?;
     let mut hangup = signal(SignalKind::hangup())?;
     let folder = Link::take_over(&state_dir, &clock).await?;
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // With a handler, a limit on file size is an error to count, and not the end.
     let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
 
@@ -69,15 +68,13 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
         Some(file) => {
             say!("running {}, with the outbox in {}", file.display(), state_dir.display())
         }
-        None => say!(
-            "no config: showing every sensor, keeping the records in {}, and sending nothing",
-            state_dir.display()
-        ),
+        None => {
+            say!("no config: showing every sensor, keeping the records in {}, and sending nothing", state_dir.display())
+        }
     }
     config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
     let on_terminal = io::stdout().is_terminal();
-    let prints =
-        args.print || args.json || config.file.is_none() || config.sinks.is_empty() && on_terminal;
+    let prints = args.print || args.json || config.file.is_none() || config.sinks.is_empty() && on_terminal;
     let (tap, mut printer) = prints.then(|| printer(Style::choose(args.json))).unzip();
 
     let agent = Agent::open(folder, &mut config, clock.clone())?;
@@ -125,12 +122,8 @@ fn printer(style: Style) -> (Tap, JoinHandle<io::Result<()>>) {
     let (sender, receiver) = mpsc::sync_channel::<Vec<u8>>(PRINT_QUEUE);
     let warned = Cell::new(false);
     let tap: Tap = Box::new(move |record| {
-        if matches!(sender.try_send(style.show(record)), Err(mpsc::TrySendError::Full(_)))
-            && !warned.replace(true)
-        {
-            say!(
-                "standard output is not keeping up, and misses records; `umfeld export` has them all"
-            );
+        if matches!(sender.try_send(style.show(record)), Err(mpsc::TrySendError::Full(_))) && !warned.replace(true) {
+            say!("standard output is not keeping up, and misses records; `umfeld export` has them all");
         }
     });
     (tap, spawn_blocking(move || receiver.iter().try_for_each(|line| output::write(&line))))

@@ -36,11 +36,7 @@ pub struct Args {
 
 pub async fn run(args: Args, link: &mut Link, clock: &Clock) -> Result<()> {
     let status: Status = link.ask(Request::Status { probe: false }).await?;
-    let text = if args.json {
-        serde_json::to_string(&status)? + "\n"
-    } else {
-        report(&status, clock.wall())?
-    };
+    let text = if args.json { serde_json::to_string(&status)? + "\n" } else { report(&status, clock.wall())? };
     Ok(output::print(text).await?)
 }
 
@@ -52,15 +48,11 @@ pub async fn doctor(link: &mut Link, places: &Places, clock: &Clock) -> Result<(
     if !status.running {
         let tried = sensors.iter_mut().map(async |sensor| {
             let reading = read::take(sensor, clock, "/".into(), PATIENCE).await;
-            let working = |reading: crate::sensors::Reading| {
-                Condition::new(State::Working, reading.how.unwrap_or("reading"), "")
-            };
+            let working =
+                |reading: crate::sensors::Reading| Condition::new(State::Working, reading.how.unwrap_or("reading"), "");
             (
                 sensor.name.to_string(),
-                SensorStatus {
-                    condition: reading.map_or_else(|trouble| trouble, working),
-                    last_reading: None,
-                },
+                SensorStatus { condition: reading.map_or_else(|trouble| trouble, working), last_reading: None },
             )
         });
         status.sensors = join_all(tried).await.into_iter().collect();
@@ -69,18 +61,11 @@ pub async fn doctor(link: &mut Link, places: &Places, clock: &Clock) -> Result<(
 }
 
 fn report(status: &Status, now: Time) -> Result<String> {
-    let width = status
-        .sensors
-        .keys()
-        .chain(status.sinks.keys())
-        .map(|name| name.chars().count())
-        .max()
-        .unwrap_or(0);
+    let width = status.sensors.keys().chain(status.sinks.keys()).map(|name| name.chars().count()).max().unwrap_or(0);
     let under = " ".repeat(width + 14);
     let row = |name: &str, Condition { state, reason, remedy }: &Condition, detail: &str| {
         let remedy = (!remedy.is_empty()).then(|| sentence(&under, &format!("remedy: {remedy}")));
-        sentence(&format!("  {name:width$}  {state:9} "), &format!("{reason}{detail}"))
-            + &remedy.unwrap_or_default()
+        sentence(&format!("  {name:width$}  {state:9} "), &format!("{reason}{detail}")) + &remedy.unwrap_or_default()
     };
     let counts = |Ledger { offered, delivered, queued, quarantined, dropped }| {
         format!(
@@ -88,17 +73,14 @@ fn report(status: &Status, now: Time) -> Result<String> {
         )
     };
 
-    let mut out = format!(
-        "Device {}: the agent is {}\n",
-        status.device,
-        if status.running { "running" } else { "not running" }
-    );
+    let mut out =
+        format!("Device {}: the agent is {}\n", status.device, if status.running { "running" } else { "not running" });
     writeln!(out, "\nSensors{}", if status.sensors.is_empty() { ": none" } else { "" })?;
     for (name, sensor) in &status.sensors {
         let age = |time: Time| Duration::from_millis((now.millis() - time.millis()).max(0) as u64);
-        let last = sensor.last_reading.map_or(String::new(), |time| {
-            format!("; last reading {} ago", show_duration(age(time)))
-        });
+        let last = sensor
+            .last_reading
+            .map_or(String::new(), |time| format!("; last reading {} ago", show_duration(age(time))));
         out += &row(name, &sensor.condition, &last);
     }
     writeln!(out, "\nSinks{}", if status.sinks.is_empty() { ": none" } else { "" })?;
@@ -108,16 +90,13 @@ fn report(status: &Status, now: Time) -> Result<String> {
     }
 
     let outbox = &status.outbox;
-    let [size, most, undelivered] =
-        [outbox.size_bytes, outbox.max_size_bytes, outbox.undelivered_bytes].map(show_size);
+    let [size, most, undelivered] = [outbox.size_bytes, outbox.max_size_bytes, outbox.undelivered_bytes].map(show_size);
     writeln!(out, "\nOutbox\n  {size} of {most} used, {undelivered} of it undelivered")?;
     match outbox.time_left_s {
         Some(YEAR..) => writeln!(out, "  time left if nothing is delivered: over a year")?,
-        Some(seconds) => writeln!(
-            out,
-            "  time left if nothing is delivered: {}",
-            show_duration(Duration::from_secs(seconds))
-        )?,
+        Some(seconds) => {
+            writeln!(out, "  time left if nothing is delivered: {}", show_duration(Duration::from_secs(seconds)))?
+        }
         None => writeln!(out, "  time left if nothing is delivered: not known yet")?,
     }
     if outbox.without_sink.queued + outbox.without_sink.dropped > 0 {

@@ -4,8 +4,7 @@ use terminal_size::{Width, terminal_size_of};
 
 /// `lead`, and then the pieces with `gap` between. Further lines start under the first piece.
 pub fn hanging(lead: &str, pieces: impl IntoIterator<Item = impl AsRef<str>>, gap: &str) -> String {
-    let width =
-        terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(Width(width), _)| width.into());
+    let width = terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(Width(width), _)| width.into());
     within(width, lead, pieces, gap)
 }
 
@@ -14,12 +13,7 @@ pub fn sentence(lead: &str, text: &str) -> String {
     hanging(lead, umfeld_model::printable(text).to_string().split(' '), " ")
 }
 
-fn within(
-    width: usize,
-    lead: &str,
-    pieces: impl IntoIterator<Item = impl AsRef<str>>,
-    gap: &str,
-) -> String {
+fn within(width: usize, lead: &str, pieces: impl IntoIterator<Item = impl AsRef<str>>, gap: &str) -> String {
     let indent = lead.chars().count();
     let (mut out, mut column) = (lead.to_owned(), indent);
     for piece in pieces {

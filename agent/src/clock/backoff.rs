@@ -30,9 +30,7 @@ mod tests {
         let longest = Duration::from_secs(300);
         let waits = |seed| {
             let (mut backoff, mut rng) = (Backoff::default(), fastrand::Rng::with_seed(seed));
-            (0..100)
-                .map(|_| backoff.next_jittered(longest, &mut rng).as_secs_f64())
-                .collect::<Vec<_>>()
+            (0..100).map(|_| backoff.next_jittered(longest, &mut rng).as_secs_f64()).collect::<Vec<_>>()
         };
         for (failures, wait) in waits(1).into_iter().enumerate() {
             let full = 2f64.powi(failures as i32).min(300.0);

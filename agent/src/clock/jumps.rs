@@ -34,8 +34,7 @@ impl Reading {
         let span = elapsed.saturating_sub(self.awake - before.awake);
         let millis = self.wall.millis() - before.wall.millis() - elapsed.as_millis() as i64;
         let suspend = (span >= NOTICEABLE).then_some(Jump::Suspend { since: before.wall, span });
-        let step = (Duration::from_millis(millis.unsigned_abs()) >= NOTICEABLE)
-            .then_some(Jump::Step { millis });
+        let step = (Duration::from_millis(millis.unsigned_abs()) >= NOTICEABLE).then_some(Jump::Step { millis });
         suspend.into_iter().chain(step)
     }
 }

@@ -75,9 +75,7 @@ impl Clock {
 
     /// What the wall clock showed, or will show, at `moment`.
     pub fn wall_at(&self, moment: Uptime) -> Time {
-        Time::saturating(
-            self.wall().millis() + moment.as_millis() as i64 - self.now().as_millis() as i64,
-        )
+        Time::saturating(self.wall().millis() + moment.as_millis() as i64 - self.now().as_millis() as i64)
     }
 
     /// The first multiple of `every` after `moment`. All periods count from one origin, so that
@@ -124,9 +122,7 @@ impl Clock {
                 }
                 before = now;
                 let mut sleepers = shared.sleepers.borrow_mut();
-                while let Some(due) =
-                    sleepers.first_entry().filter(|first| first.key().0 <= now.uptime)
-                {
+                while let Some(due) = sleepers.first_entry().filter(|first| first.key().0 <= now.uptime) {
                     due.remove().wake();
                 }
                 // Set the alarm only after those tasks have run and asked for their next tick.
@@ -179,8 +175,7 @@ impl Future for Sleep {
 impl Drop for Sleep {
     fn drop(&mut self) {
         let shared = &*self.clock.0;
-        let removed =
-            self.id.and_then(|id| shared.sleepers.borrow_mut().remove(&(self.deadline, id)));
+        let removed = self.id.and_then(|id| shared.sleepers.borrow_mut().remove(&(self.deadline, id)));
         if removed.is_some() {
             shared.sleepers_changed();
         }

@@ -59,11 +59,8 @@ impl SystemTimepiece {
     }
 
     fn watch_steps(&self) {
-        let far_off = Expiration::OneShot(
-            (read(ClockId::CLOCK_REALTIME) + Duration::from_secs(1 << 28)).into(),
-        );
-        let flags =
-            TimerSetTimeFlags::TFD_TIMER_ABSTIME | TimerSetTimeFlags::TFD_TIMER_CANCEL_ON_SET;
+        let far_off = Expiration::OneShot((read(ClockId::CLOCK_REALTIME) + Duration::from_secs(1 << 28)).into());
+        let flags = TimerSetTimeFlags::TFD_TIMER_ABSTIME | TimerSetTimeFlags::TFD_TIMER_CANCEL_ON_SET;
         // After a step this reports ECANCELED, and sets the timer all the same.
         _ = self.step.timer.set(far_off, flags);
     }
@@ -88,10 +85,7 @@ impl Timepiece for SystemTimepiece {
 
     fn set_alarm(&self, at: Option<Uptime>) {
         let at = Expiration::OneShot(at.map_or(TimeSpec::zero(), TimeSpec::from));
-        self.alarm
-            .timer
-            .set(at, TimerSetTimeFlags::TFD_TIMER_ABSTIME)
-            .expect("the timer and its time are valid");
+        self.alarm.timer.set(at, TimerSetTimeFlags::TFD_TIMER_ABSTIME).expect("the timer and its time are valid");
     }
 
     fn poll_alarm(&self, cx: &mut Context) -> Poll<()> {

@@ -26,16 +26,8 @@ const MAX_SENSORS: usize = 256;
 const MAX_SINKS: usize = 32;
 
 pub const OUTBOX_SETTINGS: &[Setting] = &[
-    Setting {
-        name: "max_size",
-        default: "`\"256 MiB\"`",
-        about: "The most that records may take on disk.",
-    },
-    Setting {
-        name: "sync_every",
-        default: "`\"10s\"`",
-        about: "The most that a power cut can cost.",
-    },
+    Setting { name: "max_size", default: "`\"256 MiB\"`", about: "The most that records may take on disk." },
+    Setting { name: "sync_every", default: "`\"10s\"`", about: "The most that a power cut can cost." },
 ];
 
 #[derive(Default)]
@@ -72,9 +64,9 @@ impl Default for OutboxConfig {
 impl Config {
     pub fn load(file: &Path) -> Result<Self> {
         let mut text = String::new();
-        let problem = match File::open(file).and_then(|file| {
-            DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text)
-        }) {
+        let problem = match File::open(file)
+            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text))
+        {
             Ok(bytes) if bytes as u64 <= MAX_BYTES => return Self::parse(&text, file),
             Ok(_) => {
                 format!("the config is larger than the limit of {}", units::show_size(MAX_BYTES))
@@ -96,11 +88,9 @@ impl Config {
 
     /// What runs when there is no config file: every sensor that the machine may have, and no sink.
     pub fn everything() -> Self {
-        let tables = sensors::KINDS
-            .iter()
-            .filter_map(|kind| Some(format!("[sensors.{}]\n{}\n", kind.name, kind.unasked?)));
-        let config = Self::parse(&tables.collect::<String>(), Path::new("default"))
-            .expect("a test reads the default");
+        let tables =
+            sensors::KINDS.iter().filter_map(|kind| Some(format!("[sensors.{}]\n{}\n", kind.name, kind.unasked?)));
+        let config = Self::parse(&tables.collect::<String>(), Path::new("default")).expect("a test reads the default");
         Self { file: None, ..config }
     }
 
@@ -120,8 +110,7 @@ impl Config {
         }
         if let Some(outbox) = top.section("outbox")? {
             outbox.allow_only("key", OUTBOX_SETTINGS.iter().map(|setting| setting.name))?;
-            config.outbox.max_size =
-                outbox.parsed("max_size", units::size)?.unwrap_or(config.outbox.max_size);
+            config.outbox.max_size = outbox.parsed("max_size", units::size)?.unwrap_or(config.outbox.max_size);
             config.outbox.sync_every =
                 outbox.parsed("sync_every", units::duration)?.unwrap_or(config.outbox.sync_every);
         }
@@ -129,15 +118,11 @@ impl Config {
             for (name, section) in sinks.sections()? {
                 check_name(name).map_err(|fault| sinks.error(name, format!("the name {fault}")))?;
                 if config.sinks.len() == MAX_SINKS {
-                    return Err(
-                        sinks.error(name, format!("more than the limit of {MAX_SINKS} sinks"))
-                    );
+                    return Err(sinks.error(name, format!("more than the limit of {MAX_SINKS} sinks")));
                 }
                 let sink = SinkConfig::read(name, &section)?;
-                if let Some(other) = config.sinks.iter().find(|other| other.shares_file_with(&sink))
-                {
-                    return Err(section
-                        .error("url", format!("the sink `{}` writes this file too", other.name)));
+                if let Some(other) = config.sinks.iter().find(|other| other.shares_file_with(&sink)) {
+                    return Err(section.error("url", format!("the sink `{}` writes this file too", other.name)));
                 }
                 config.sinks.push(sink);
             }
@@ -156,19 +141,15 @@ fn read_sensors(all: &Section) -> Result<Vec<SensorConfig>> {
             continue;
         }
         if let Some(key) = section.keys().into_iter().find(|key| !section.is_table(key)) {
-            return Err(section
-                .error(key, "this sensor needs a name")
-                .help(format!("write [sensors.{name}.NAME]")));
+            return Err(section.error(key, "this sensor needs a name").help(format!("write [sensors.{name}.NAME]")));
         }
         for (own_name, own) in section.sections()? {
-            check_name(own_name)
-                .map_err(|fault| section.error(own_name, format!("the name {fault}")))?;
+            check_name(own_name).map_err(|fault| section.error(own_name, format!("the name {fault}")))?;
             if own_name == "status" || sensors::kind(own_name).is_some() {
                 return Err(section.error(own_name, "a built-in sensor has this name"));
             }
             if configs.len() >= MAX_SENSORS {
-                return Err(section
-                    .error(own_name, format!("more than the limit of {MAX_SENSORS} sensors")));
+                return Err(section.error(own_name, format!("more than the limit of {MAX_SENSORS} sensors")));
             }
             configs.push(read_sensor(own_name, kind, &own)?);
         }
@@ -177,10 +158,7 @@ fn read_sensors(all: &Section) -> Result<Vec<SensorConfig>> {
 }
 
 fn read_sensor(name: &str, kind: &'static Kind, section: &Section) -> Result<SensorConfig> {
-    section.allow_only(
-        "key",
-        ["every"].into_iter().chain(kind.settings.iter().map(|setting| setting.name)),
-    )?;
+    section.allow_only("key", ["every"].into_iter().chain(kind.settings.iter().map(|setting| setting.name)))?;
     let every = section.parsed("every", units::duration)?.unwrap_or(kind.every);
     if every < kind.fastest {
         let fastest = units::show_duration(kind.fastest);
@@ -188,18 +166,10 @@ fn read_sensor(name: &str, kind: &'static Kind, section: &Section) -> Result<Sen
             .error("every", "faster than this sensor can be read")
             .help(format!("use \"{fastest}\" or more")));
     }
-    Ok(SensorConfig {
-        name: name.into(),
-        kind,
-        every,
-        sensor: (kind.build)(section)?,
-        settings: section.content(),
-    })
+    Ok(SensorConfig { name: name.into(), kind, every, sensor: (kind.build)(section)?, settings: section.content() })
 }
 
 /// One sensor with these settings, and no file.
 pub fn sensor(name: &str, settings: &str) -> Result<SensorConfig> {
-    Ok(Config::parse(&format!("[sensors.{name}]\n{settings}"), Path::new("test.toml"))?
-        .sensors
-        .remove(0))
+    Ok(Config::parse(&format!("[sensors.{name}]\n{settings}"), Path::new("test.toml"))?.sensors.remove(0))
 }

@@ -59,25 +59,18 @@ impl<'a> Section<'a> {
     }
 
     /// Refuses any key that is not `known`. A `noun` is what a key names here.
-    pub fn allow_only<'k>(
-        &self,
-        noun: &str,
-        known: impl IntoIterator<Item = &'k str>,
-    ) -> Result<()> {
+    pub fn allow_only<'k>(&self, noun: &str, known: impl IntoIterator<Item = &'k str>) -> Result<()> {
         let known: Vec<_> = known.into_iter().collect();
         let Some(key) = self.keys().into_iter().find(|key| !known.contains(key)) else {
             return Ok(());
         };
-        let place =
-            if self.name.is_empty() { String::new() } else { format!(" in [{}]", self.name) };
+        let place = if self.name.is_empty() { String::new() } else { format!(" in [{}]", self.name) };
         let span = self.table.get_key_value(key).map(|(key, _)| key.span());
-        Err(ConfigError::new(span, format!("unknown {noun} `{key}`{place}"))
-            .help(suggestion(key, &known)))
+        Err(ConfigError::new(span, format!("unknown {noun} `{key}`{place}")).help(suggestion(key, &known)))
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let read =
-            |value: &Spanned<DeValue>| T::deserialize(ValueDeserializer::from(value.clone()));
+        let read = |value: &Spanned<DeValue>| T::deserialize(ValueDeserializer::from(value.clone()));
         self.table.get(key).map(read).transpose().map_err(|error| self.error(key, error.message()))
     }
 
@@ -111,18 +104,15 @@ impl<'a> Section<'a> {
     pub fn section(&self, key: &str) -> Result<Option<Self>> {
         let Some((name, value)) = self.table.get_key_value(key) else { return Ok(None) };
         let full = self.full_name(key);
-        let not_table = || {
-            self.error(key, "expected a table")
-                .help(format!("write it as [{full}], on a line of its own"))
-        };
+        let not_table =
+            || self.error(key, "expected a table").help(format!("write it as [{full}], on a line of its own"));
         let table = value.get_ref().as_table().ok_or_else(not_table)?;
         Ok(Some(Self { name: full, span: name.span(), table, folder: self.folder }))
     }
 
     /// Every key with its table.
     pub fn sections(&self) -> Result<Vec<(&'a str, Self)>> {
-        let tables =
-            self.keys().into_iter().map(|key| Ok(self.section(key)?.map(|table| (key, table))));
+        let tables = self.keys().into_iter().map(|key| Ok(self.section(key)?.map(|table| (key, table))));
         tables.filter_map(Result::transpose).collect()
     }
 

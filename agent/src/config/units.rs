@@ -52,13 +52,9 @@ mod tests {
 
     #[test]
     fn durations_read_in_the_usual_spellings() {
-        for (text, millis) in [
-            ("10ms", 10),
-            ("1.5s", 1500),
-            ("5 min", 300_000),
-            ("1H 30M", 5_400_000),
-            ("2d", 172_800_000),
-        ] {
+        for (text, millis) in
+            [("10ms", 10), ("1.5s", 1500), ("5 min", 300_000), ("1H 30M", 5_400_000), ("2d", 172_800_000)]
+        {
             assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
             assert_eq!(duration(&show_duration(Duration::from_millis(millis))), duration(text));
         }

@@ -34,11 +34,7 @@ enum Holder {
 }
 
 impl Link {
-    pub fn new(
-        folder: PathBuf,
-        clock: Clock,
-        config: impl Fn() -> Result<Config> + 'static,
-    ) -> Self {
+    pub fn new(folder: PathBuf, clock: Clock, config: impl Fn() -> Result<Config> + 'static) -> Self {
         Self { folder, clock, config: Box::new(config), holding: None }
     }
 
@@ -47,11 +43,7 @@ impl Link {
     }
 
     /// Gives the reply and its body.
-    pub async fn call<T: DeserializeOwned>(
-        &mut self,
-        request: Request,
-        body: &[u8],
-    ) -> Result<(T, Vec<u8>)> {
+    pub async fn call<T: DeserializeOwned>(&mut self, request: Request, body: &[u8]) -> Result<(T, Vec<u8>)> {
         if self.holding.as_ref().is_some_and(|server| server.agent.wanted.get()) {
             self.release().await?;
             self.clock.sleep(20 * POLL).await;
@@ -105,10 +97,7 @@ async fn find_holder(folder: &Path, clock: &Clock) -> Result<Holder> {
     let search = async {
         loop {
             if let Ok((stream, greeting)) = connect(folder).await {
-                ensure!(
-                    greeting == GREETING,
-                    "the running agent is of another version; restart it"
-                );
+                ensure!(greeting == GREETING, "the running agent is of another version; restart it");
                 return Ok(Holder::Other(stream));
             }
             if let Some(folder) = StateFolder::try_lock(folder)? {
@@ -118,12 +107,7 @@ async fn find_holder(folder: &Path, clock: &Clock) -> Result<Holder> {
             clock.sleep(POLL).await;
         }
     };
-    let silent = || {
-        anyhow!(
-            "another process has locked the state folder {} and does not answer",
-            folder.display()
-        )
-    };
+    let silent = || anyhow!("another process has locked the state folder {} and does not answer", folder.display());
     clock.timeout(PATIENCE, search).await.ok_or_else(silent)?
 }
 
@@ -134,11 +118,7 @@ async fn connect(folder: &Path) -> std::io::Result<(UnixStream, u8)> {
     Ok((stream, greeting))
 }
 
-async fn exchange<T: DeserializeOwned>(
-    mut stream: UnixStream,
-    request: &Request,
-    body: &[u8],
-) -> Result<(T, Vec<u8>)> {
+async fn exchange<T: DeserializeOwned>(mut stream: UnixStream, request: &Request, body: &[u8]) -> Result<(T, Vec<u8>)> {
     let talk = async {
         send(&mut stream, request, body).await?;
         receive::<Result<T, String>>(&mut stream).await

@@ -35,8 +35,7 @@ impl Server {
             Ok((listener, address))
         });
         // Collecting matters more than answering, and a full disk may refuse even a socket.
-        let bound =
-            bound.inspect_err(|error| say!("other commands cannot reach this one: {error}")).ok();
+        let bound = bound.inspect_err(|error| say!("other commands cannot reach this one: {error}")).ok();
         let listening = bound.map(|(listener, address)| {
             let (stop, stopped) = oneshot::channel();
             (stop, spawn_local(listen(agent.clone(), listener, address, stopped)))
@@ -57,12 +56,7 @@ impl Server {
     }
 }
 
-async fn listen(
-    agent: Rc<Agent>,
-    listener: UnixListener,
-    address: Address,
-    mut stopped: oneshot::Receiver<()>,
-) {
+async fn listen(agent: Rc<Agent>, listener: UnixListener, address: Address, mut stopped: oneshot::Receiver<()>) {
     let mut requests = JoinSet::new();
     loop {
         tokio::select! {

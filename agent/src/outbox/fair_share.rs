@@ -23,21 +23,17 @@ impl FairShare {
     /// Call it for each record, with its size.
     pub fn update(&mut self, bytes: usize, journal: &Journal, max_size: u64, now: Time) {
         self.offered_since += bytes as u64;
-        let expired = |judged: Time| {
-            !self.crowded.is_empty() && (now.millis() - judged.millis()).abs() >= RENEW_MS
-        };
+        let expired = |judged: Time| !self.crowded.is_empty() && (now.millis() - judged.millis()).abs() >= RENEW_MS;
         if self.judged.is_none_or(expired) || self.offered_since > max_size / RENEW_SHARE {
-            let crowded = journal
-                .lanes()
-                .filter_map(|lane| Some((lane.id, over_share(journal, lane.id, max_size, now)?)));
+            let crowded =
+                journal.lanes().filter_map(|lane| Some((lane.id, over_share(journal, lane.id, max_size, now)?)));
             *self = Self { crowded: crowded.collect(), judged: Some(now), offered_since: 0 };
         }
     }
 
     /// A record that some sink can still deliver is kept: a dead sink holds up no other.
     pub fn refuses(&self, sensor: &str, lanes: impl Iterator<Item = LaneId>) -> bool {
-        let crowds =
-            |lane| self.crowded.iter().any(|crowded| crowded.0 == lane && crowded.1 == sensor);
+        let crowds = |lane| self.crowded.iter().any(|crowded| crowded.0 == lane && crowded.1 == sensor);
         self.crowded.iter().any(|crowded| crowded.1 == sensor) && lanes.into_iter().all(crowds)
     }
 }
@@ -49,7 +45,5 @@ fn over_share(journal: &Journal, lane: LaneId, max_size: u64, now: Time) -> Opti
     holders.remove(STATUS);
     let (largest, _) = holders.iter().find(|(_, holder)| holder.bytes > total / 2)?;
     let mut others = holders.iter().filter(|(name, _)| *name != largest);
-    others
-        .any(|(_, holder)| holder.newest > now.millis() - WRITING_WITHIN_MS)
-        .then(|| largest.clone())
+    others.any(|(_, holder)| holder.newest > now.millis() - WRITING_WITHIN_MS).then(|| largest.clone())
 }

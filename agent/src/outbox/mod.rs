@@ -74,10 +74,8 @@ impl Outbox {
         self.write();
         let unsent = [Route { sink: UNSENT.into(), alias: String::new(), sensors: None }];
         let routes = if routes.is_empty() { &unsent } else { routes };
-        let readers: Vec<_> =
-            routes.iter().map(|route| (route.sink.as_str(), route.alias.as_str())).collect();
-        self.routes =
-            self.journal.assign(&readers)?.into_iter().zip(routes.iter().cloned()).collect();
+        let readers: Vec<_> = routes.iter().map(|route| (route.sink.as_str(), route.alias.as_str())).collect();
+        self.routes = self.journal.assign(&readers)?.into_iter().zip(routes.iter().cloned()).collect();
         self.journal.set_max_size(max_size);
         (self.device, self.max_size) = (device.into(), max_size);
         self.batch = Batch::new(&stored::preface(&self.device, &self.run));
@@ -109,17 +107,13 @@ impl Outbox {
         row::write(record, &mut self.row);
 
         let sensor = record.sensor.as_str();
-        let takes = |route: &Route| {
-            route.sensors.as_ref().is_none_or(|names| names.iter().any(|name| name == sensor))
-        };
+        let takes = |route: &Route| route.sensors.as_ref().is_none_or(|names| names.iter().any(|name| name == sensor));
         let lanes = self.routes.iter().filter(|(_, route)| takes(route)).map(|(lane, _)| *lane);
         self.fair_share.update(self.row.len(), &self.journal, self.max_size, now);
         let refusal = if self.row.len() as u64 > (self.max_size / 2).min(MAX_PAYLOAD as u64) {
             Some(Refusal::TooLarge(sensor.into()))
         } else {
-            self.fair_share
-                .refuses(sensor, lanes.clone())
-                .then(|| Refusal::FairShare(sensor.into()))
+            self.fair_share.refuses(sensor, lanes.clone()).then(|| Refusal::FairShare(sensor.into()))
         };
         if let Some(refusal) = refusal {
             lanes.for_each(|lane| self.journal.refuse(lane, 1));
@@ -127,12 +121,7 @@ impl Outbox {
             self.refused += 1;
             return;
         }
-        self.batch.push(
-            [LaneId::ALL].into_iter().chain(lanes),
-            record.time.millis(),
-            sensor,
-            &self.row,
-        );
+        self.batch.push([LaneId::ALL].into_iter().chain(lanes), record.time.millis(), sensor, &self.row);
         self.batched += 1;
         self.notices.now = now;
         if self.batch.len() >= FRAME_BYTES.min(self.journal.segment_size() as usize) {
@@ -160,21 +149,13 @@ impl Outbox {
     /// The values of the `status` records that are due about dropped data. They wait while the
     /// disk takes nothing. At the `last` call, all are due.
     pub fn notices(&mut self, now: Time, last: bool) -> Vec<Fields> {
-        if self.trouble.is_some() && !last {
-            Vec::new()
-        } else {
-            self.notices.due(&mut self.journal, now, last)
-        }
+        if self.trouble.is_some() && !last { Vec::new() } else { self.notices.due(&mut self.journal, now, last) }
     }
 
     /// How long the quota would last if nothing more were delivered, once a rate is known.
     pub fn time_left(&self) -> Option<Duration> {
-        let (bytes, times) =
-            self.journal.recent_growth().filter(|(_, times)| times.end - times.start >= 1000)?;
+        let (bytes, times) = self.journal.recent_growth().filter(|(_, times)| times.end - times.start >= 1000)?;
         let room = self.max_size.saturating_sub(self.journal.backlog_bytes());
-        Duration::try_from_secs_f64(
-            room as f64 / bytes as f64 * (times.end - times.start) as f64 / 1000.0,
-        )
-        .ok()
+        Duration::try_from_secs_f64(room as f64 / bytes as f64 * (times.end - times.start) as f64 / 1000.0).ok()
     }
 }

@@ -34,11 +34,8 @@ impl Notices {
     }
 
     pub fn due(&mut self, journal: &mut Journal, now: Time, last: bool) -> Vec<Fields> {
-        let mut notices: Vec<_> =
-            journal.take_losses().iter().map(|loss| of_loss(loss, journal)).collect();
-        if !self.refusals.is_empty()
-            && (last || (now.millis() - self.refusals_told.millis()).abs() >= SUM_UP_MS)
-        {
+        let mut notices: Vec<_> = journal.take_losses().iter().map(|loss| of_loss(loss, journal)).collect();
+        if !self.refusals.is_empty() && (last || (now.millis() - self.refusals_told.millis()).abs() >= SUM_UP_MS) {
             self.refusals_told = now;
             notices.extend(std::mem::take(&mut self.refusals).into_iter().map(of_refusal));
         }
@@ -47,12 +44,7 @@ impl Notices {
 }
 
 fn notice(state: &str, cause: &str, reason: String) -> Fields {
-    Fields::from_iter([
-        ("subject", "outbox"),
-        ("state", state),
-        ("reason", &reason),
-        ("cause", cause),
-    ])
+    Fields::from_iter([("subject", "outbox"), ("state", state), ("reason", &reason), ("cause", cause)])
 }
 
 fn dropped(cause: &str, records: u64, why: &str, times: Option<(Time, Time)>) -> Fields {
@@ -65,8 +57,7 @@ fn dropped(cause: &str, records: u64, why: &str, times: Option<(Time, Time)>) ->
 
 fn of_loss(loss: &Loss, journal: &Journal) -> Fields {
     let for_sink = |mut values: Fields, lane: LaneId| {
-        let name =
-            journal.lanes().find(|known| known.id == lane).and_then(|lane| lane.name.as_deref());
+        let name = journal.lanes().find(|known| known.id == lane).and_then(|lane| lane.name.as_deref());
         values.add_some("sink", name.filter(|&name| name != UNSENT));
         values
     };
@@ -84,37 +75,24 @@ fn of_loss(loss: &Loss, journal: &Journal) -> Fields {
             )
         }
         Loss::Damage { lane, entries } => for_sink(
-            dropped(
-                "damage",
-                entries,
-                "records were damaged on disk, or not yet synced at a power cut",
-                None,
-            ),
+            dropped("damage", entries, "records were damaged on disk, or not yet synced at a power cut", None),
             lane,
         ),
-        Loss::TornEnd { bytes } => notice(
-            "repaired",
-            "torn_end",
-            format!("the last {bytes} bytes were damaged or cut short"),
-        ),
-        Loss::Cursors => notice(
-            "repaired",
-            "cursors",
-            "the cursors were unreadable, so stored records are sent again".into(),
-        ),
+        Loss::TornEnd { bytes } => {
+            notice("repaired", "torn_end", format!("the last {bytes} bytes were damaged or cut short"))
+        }
+        Loss::Cursors => {
+            notice("repaired", "cursors", "the cursors were unreadable, so stored records are sent again".into())
+        }
     }
 }
 
 fn of_refusal((refusal, (records, from, until)): (Refusal, (u64, Time, Time))) -> Fields {
     let (cause, why, sensor) = match refusal {
-        Refusal::FairShare(sensor) => (
-            "fair_share",
-            format!("{sensor} holds over half of a nearly full outbox"),
-            Some(sensor),
-        ),
-        Refusal::TooLarge(sensor) => {
-            ("too_large", format!("records of {sensor} are too large to store"), Some(sensor))
+        Refusal::FairShare(sensor) => {
+            ("fair_share", format!("{sensor} holds over half of a nearly full outbox"), Some(sensor))
         }
+        Refusal::TooLarge(sensor) => ("too_large", format!("records of {sensor} are too large to store"), Some(sensor)),
         Refusal::Disk(error) => ("disk", format!("the outbox could not be written: {error}"), None),
     };
     let mut values = dropped(cause, records, &why, Some((from, until)));

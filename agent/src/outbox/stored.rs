@@ -25,12 +25,9 @@ impl Reader {
     pub fn read(&mut self, entry: &Entry) -> Result<&mut Record, Malformed> {
         let record = &mut self.record;
         if self.preface != entry.preface {
-            let (device, run) = str::from_utf8(entry.preface)
-                .ok()
-                .and_then(|text| text.split_once('\n'))
-                .ok_or(Malformed)?;
-            (record.device, record.run, self.preface) =
-                (device.into(), run.into(), entry.preface.into());
+            let (device, run) =
+                str::from_utf8(entry.preface).ok().and_then(|text| text.split_once('\n')).ok_or(Malformed)?;
+            (record.device, record.run, self.preface) = (device.into(), run.into(), entry.preface.into());
         }
         if record.sensor != entry.source {
             record.sensor = entry.source.into();
@@ -57,11 +54,6 @@ pub fn entries_in(mut page: &[u8]) -> impl Iterator<Item = Entry<'_>> {
             let len = u32::from_le_bytes(page.split_off(..4)?.try_into().ok()?);
             page.split_off(..len as usize)
         };
-        Some(Entry {
-            time,
-            preface: part()?,
-            source: str::from_utf8(part()?).ok()?,
-            payload: part()?,
-        })
+        Some(Entry { time, preface: part()?, source: str::from_utf8(part()?).ok()?, payload: part()? })
     })
 }

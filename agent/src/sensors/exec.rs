@@ -25,16 +25,8 @@ pub const KIND: Kind = Kind {
             make a string. The records' `sensor` is the NAME in `[sensors.exec.NAME]`.",
     every: Duration::from_secs(60),
     settings: &[
-        Setting {
-            name: "command",
-            default: "required",
-            about: "The program and its arguments, as an array.",
-        },
-        Setting {
-            name: "timeout",
-            default: "`\"10s\"`",
-            about: "After this the command and its children are killed.",
-        },
+        Setting { name: "command", default: "required", about: "The program and its arguments, as an array." },
+        Setting { name: "timeout", default: "`\"10s\"`", about: "After this the command and its children are killed." },
     ],
     named: true,
     unasked: None,
@@ -53,18 +45,11 @@ struct Exec {
 fn build(section: &Section) -> config::Result<Box<dyn Sensor>> {
     let command = section.get::<Vec<String>>("command").ok().flatten().unwrap_or_default();
     let Some((program, arguments)) = command.split_first() else {
-        let error =
-            section.error("command", "expected an array of strings: the program and its arguments");
-        return Err(
-            error.help(r#"no shell splits it, so write it like command = ["sensors", "-j"]"#)
-        );
+        let error = section.error("command", "expected an array of strings: the program and its arguments");
+        return Err(error.help(r#"no shell splits it, so write it like command = ["sensors", "-j"]"#));
     };
     Ok(Box::new(Exec {
-        program: if program.contains('/') {
-            section.folder().join(program)
-        } else {
-            program.into()
-        },
+        program: if program.contains('/') { section.folder().join(program) } else { program.into() },
         arguments: arguments.to_vec(),
         folder: section.folder().into(),
         timeout: section.parsed("timeout", units::duration)?.unwrap_or(Duration::from_secs(10)),
@@ -96,8 +81,7 @@ impl Exec {
         })?;
         let mut group = KillOnDrop(child.id());
 
-        let (output, errors) =
-            (child.stdout.take().expect("piped"), child.stderr.take().expect("piped"));
+        let (output, errors) = (child.stdout.take().expect("piped"), child.stderr.take().expect("piped"));
         let mut complaint = Vec::new();
         // A child of the command may hold on to standard error, so its end is not waited for.
         let (output, status) = tokio::select! {
@@ -127,8 +111,7 @@ impl Drop for KillOnDrop {
 
 async fn read_output(pipe: impl AsyncRead + Unpin) -> io::Result<Vec<u8>> {
     let mut output = Vec::new();
-    if pipe.take(limits::LINE_BYTES as u64 + 1).read_to_end(&mut output).await? > limits::LINE_BYTES
-    {
+    if pipe.take(limits::LINE_BYTES as u64 + 1).read_to_end(&mut output).await? > limits::LINE_BYTES {
         return Err(io::Error::other("the command printed more than the limit of 1 MiB"));
     }
     Ok(output)
@@ -149,8 +132,7 @@ fn failed(reason: impl ToString) -> Trouble {
 
 pub fn parse(output: &str) -> Result<Reading, String> {
     let output = output.trim_start_matches('\u{feff}').trim();
-    let reading =
-        if output.starts_with(['{', '[']) { parse_json(output)? } else { parse_lines(output)? };
+    let reading = if output.starts_with(['{', '[']) { parse_json(output)? } else { parse_lines(output)? };
     let nodes = reading.nodes.as_deref().unwrap_or_default();
     if nodes.len() > limits::NODES {
         return Err(format!("the output has more than the limit of {} nodes", limits::NODES));
@@ -163,42 +145,27 @@ pub fn parse(output: &str) -> Result<Reading, String> {
             return Err(format!("the output has the key {key:?} twice"));
         }
     }
-    if reading == Reading::default() {
-        Err("the command printed no values".into())
-    } else {
-        Ok(reading)
-    }
+    if reading == Reading::default() { Err("the command printed no values".into()) } else { Ok(reading) }
 }
 
 fn parse_json(output: &str) -> Result<Reading, String> {
-    let mut json: Json = serde_json::from_str(output)
-        .map_err(|error| format!("the output is not one JSON value: {error}"))?;
+    let mut json: Json =
+        serde_json::from_str(output).map_err(|error| format!("the output is not one JSON value: {error}"))?;
     check_integers(output)?;
-    let is_nodes =
-        |json: &&mut Json| json.as_array().is_some_and(|items| items.iter().all(Json::is_object));
-    let nodes = if json.is_array() { Some(&mut json) } else { json.get_mut("nodes") }
-        .filter(is_nodes)
-        .map(Json::take);
+    let is_nodes = |json: &&mut Json| json.as_array().is_some_and(|items| items.iter().all(Json::is_object));
+    let nodes = if json.is_array() { Some(&mut json) } else { json.get_mut("nodes") }.filter(is_nodes).map(Json::take);
     let mut room = MAX_PAYLOAD;
     let mut flat = |json: &Json| {
         let mut fields = Fields::new();
         flatten(&mut String::new(), json, &mut fields, &mut room).map(|()| fields)
     };
-    let nodes = nodes
-        .as_ref()
-        .and_then(Json::as_array)
-        .map(|nodes| nodes.iter().map(&mut flat).collect())
-        .transpose()?;
+    let nodes =
+        nodes.as_ref().and_then(Json::as_array).map(|nodes| nodes.iter().map(&mut flat).collect()).transpose()?;
     Ok(Reading { nodes, ..Reading::of(flat(&json)?) })
 }
 
 /// `room` is how many more bytes of keys a record can hold.
-fn flatten(
-    key: &mut String,
-    json: &Json,
-    fields: &mut Fields,
-    room: &mut usize,
-) -> Result<(), String> {
+fn flatten(key: &mut String, json: &Json, fields: &mut Fields, room: &mut usize) -> Result<(), String> {
     /// Each value repeats the keys above it, so their length multiplies the record's size.
     const KEY_BYTES: usize = 256;
     let mut descend = |part: &str, json| {
@@ -213,14 +180,10 @@ fn flatten(
     };
     match json {
         Json::Object(members) => members.iter().try_for_each(|(part, json)| descend(part, json)),
-        Json::Array(items) => {
-            items.iter().enumerate().try_for_each(|(at, json)| descend(&at.to_string(), json))
-        }
+        Json::Array(items) => items.iter().enumerate().try_for_each(|(at, json)| descend(&at.to_string(), json)),
         Json::Null => Ok(()),
         json => {
-            *room = room
-                .checked_sub(key.len())
-                .ok_or("the output's joined keys are too large to store")?;
+            *room = room.checked_sub(key.len()).ok_or("the output's joined keys are too large to store")?;
             fields.extend(scalar(json).map(|value| (key.as_str(), value)));
             Ok(())
         }
@@ -232,23 +195,16 @@ fn scalar(json: &Json) -> Option<Value> {
         Json::Bool(flag) => Some((*flag).into()),
         Json::String(text) => Some(text.as_str().into()),
 
-        Json::Number(number) if number.is_u64() && !number.is_i64() => {
-            Some(number.to_string().into())
-        }
-        Json::Number(number) => {
-            number.as_i64().map(Value::from).or(number.as_f64().map(Value::from))
-        }
+        Json::Number(number) if number.is_u64() && !number.is_i64() => Some(number.to_string().into()),
+        Json::Number(number) => number.as_i64().map(Value::from).or(number.as_f64().map(Value::from)),
         _ => None,
     }
 }
 
 fn parse_lines(output: &str) -> Result<Reading, String> {
     let mut values = Fields::new();
-    for (at, line) in output
-        .lines()
-        .map(str::trim)
-        .enumerate()
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    for (at, line) in
+        output.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
     {
         let Some((key, text)) = line.split_once('=').filter(|(key, _)| !key.is_empty()) else {
             return Err(format!("line {} of the output is neither JSON nor key=value", at + 1));
@@ -257,9 +213,7 @@ fn parse_lines(output: &str) -> Result<Reading, String> {
             Ok(Json::Array(_) | Json::Object(_)) | Err(_) => {
                 Some(text.trim()).filter(|text| !text.is_empty()).map(Value::from)
             }
-            Ok(Json::Number(_))
-                if !text.contains(['.', 'e', 'E']) && text.trim().parse::<i64>().is_err() =>
-            {
+            Ok(Json::Number(_)) if !text.contains(['.', 'e', 'E']) && text.trim().parse::<i64>().is_err() => {
                 Some(text.trim().into())
             }
             Ok(json) => scalar(&json),
@@ -274,10 +228,8 @@ mod tests {
     use super::*;
 
     fn shown(output: &str) -> String {
-        parse(output).map_or_else(
-            |error| error,
-            |reading| serde_json::to_string(&(reading.values, reading.nodes)).unwrap(),
-        )
+        parse(output)
+            .map_or_else(|error| error, |reading| serde_json::to_string(&(reading.values, reading.nodes)).unwrap())
     }
 
     #[test]
@@ -292,10 +244,7 @@ mod tests {
 
     #[test]
     fn json_is_flattened_and_arrays_of_objects_are_nodes() {
-        assert_eq!(
-            shown(r#"{"a":{"b":1,"c":[2,null]},"nodes":[{"m":"x"}]}"#),
-            r#"[{"a_b":1,"a_c_0":2},[{"m":"x"}]]"#
-        );
+        assert_eq!(shown(r#"{"a":{"b":1,"c":[2,null]},"nodes":[{"m":"x"}]}"#), r#"[{"a_b":1,"a_c_0":2},[{"m":"x"}]]"#);
         assert_eq!(shown("[]"), "[{},[]]");
     }
 

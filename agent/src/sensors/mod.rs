@@ -72,10 +72,7 @@ pub struct Kind {
 
 impl Kind {
     /// What most sensors have in common. Use it as `..Kind::new(..)`.
-    pub const fn new(
-        name: &'static str,
-        build: fn(&Section) -> config::Result<Box<dyn Sensor>>,
-    ) -> Self {
+    pub const fn new(name: &'static str, build: fn(&Section) -> config::Result<Box<dyn Sensor>>) -> Self {
         Self {
             name,
             about: "",
@@ -149,11 +146,6 @@ impl Reading {
 #[cfg(test)]
 impl Context {
     pub fn for_test(clock: Clock, root: &std::path::Path) -> Self {
-        Self {
-            clock,
-            root: root.into(),
-            position: Position::default(),
-            every: Duration::from_secs(1),
-        }
+        Self { clock, root: root.into(), position: Position::default(), every: Duration::from_secs(1) }
     }
 }

@@ -49,12 +49,8 @@ impl Condition {
     /// What failing to read a kernel file means.
     pub fn reading(path: &Path, error: &io::Error) -> Self {
         let (state, remedy) = match error.kind() {
-            io::ErrorKind::NotFound => {
-                (State::Absent, "mount /proc and /sys, or take the sensor out of the config")
-            }
-            io::ErrorKind::PermissionDenied => {
-                (State::Denied, "let the agent's user read the file")
-            }
+            io::ErrorKind::NotFound => (State::Absent, "mount /proc and /sys, or take the sensor out of the config"),
+            io::ErrorKind::PermissionDenied => (State::Denied, "let the agent's user read the file"),
             _ => (State::Failed, "look for driver errors in the kernel log"),
         };
         Self::new(state, format!("cannot read {}: {error}", path.display()), remedy)
@@ -62,11 +58,7 @@ impl Condition {
 
     /// The machine has no `device`.
     pub fn no(device: &str) -> Self {
-        Self::new(
-            State::Absent,
-            format!("no {device} found"),
-            "if there is one, check that its driver is loaded",
-        )
+        Self::new(State::Absent, format!("no {device} found"), "if there is one, check that its driver is loaded")
     }
 }
 

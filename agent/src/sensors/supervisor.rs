@@ -55,11 +55,7 @@ pub async fn supervise(mut config: SensorConfig, cx: Context, observer: impl Obs
 }
 
 /// One reading, outside a schedule. A sensor that is only waiting is given `patience`.
-pub async fn read_once(
-    config: &mut SensorConfig,
-    cx: &Context,
-    patience: Duration,
-) -> Result<Reading, Trouble> {
+pub async fn read_once(config: &mut SensorConfig, cx: &Context, patience: Duration) -> Result<Reading, Trouble> {
     let give_up = cx.clock.now() + patience;
     loop {
         match read(config, cx).await {
@@ -76,15 +72,10 @@ pub async fn read_once(
 async fn read(config: &mut SensorConfig, cx: &Context) -> Result<Reading, Trouble> {
     let sensor: &mut dyn Sensor = &mut *config.sensor;
     let deadline = sensor.deadline(cx);
-    let mut reading =
-        cx.clock.timeout(deadline, guarded(sensor.read(cx))).await.ok_or_else(|| {
-            let reason = format!("no answer within {}", show_duration(deadline));
-            Trouble::new(
-                State::Stale,
-                reason,
-                "check the device and its driver; the agent keeps trying",
-            )
-        })??;
+    let mut reading = cx.clock.timeout(deadline, guarded(sensor.read(cx))).await.ok_or_else(|| {
+        let reason = format!("no answer within {}", show_duration(deadline));
+        Trouble::new(State::Stale, reason, "check the device and its driver; the agent keeps trying")
+    })??;
     if config.kind.scan {
         let age = reading.time.map_or(0, |time| cx.clock.wall().millis() - time.millis());
         let moment = cx.clock.now().saturating_sub(Duration::from_millis(age.max(0) as u64));
@@ -95,8 +86,7 @@ async fn read(config: &mut SensorConfig, cx: &Context) -> Result<Reading, Troubl
 
 /// A panic in one sensor, or in a library under it, must not end its reports.
 async fn guarded<T>(call: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
-    let crashed =
-        |_| Err(Trouble::new(State::Failed, "the sensor crashed", "report this as a bug"));
+    let crashed = |_| Err(Trouble::new(State::Failed, "the sensor crashed", "report this as a bug"));
     AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(crashed)
 }
 
@@ -182,8 +172,7 @@ mod tests {
 
     impl Observer for Log {
         fn reading(&self, reading: Reading) {
-            let age =
-                reading.values.get("fix_age_s").map_or(String::new(), |age| format!("@{age}"));
+            let age = reading.values.get("fix_age_s").map_or(String::new(), |age| format!("@{age}"));
             self.1.borrow_mut().push(format!("{}{age}", self.0.now().as_secs()));
         }
 
@@ -195,8 +184,7 @@ mod tests {
     fn start(script: &'static str, every: u64, cx: &Context) -> impl Fn() -> String + use<> {
         const KIND: Kind = Kind { scan: true, ..Kind::new("script", |_| unreachable!()) };
         let (every, sensor) = (Duration::from_secs(every), Box::new(Script(script.chars(), 'r')));
-        let config =
-            SensorConfig { name: "script".into(), kind: &KIND, every, sensor, settings: None };
+        let config = SensorConfig { name: "script".into(), kind: &KIND, every, sensor, settings: None };
         let log = Log(cx.clock.clone(), Rc::default());
         tokio::task::spawn_local(supervise(config, Context { every, ..cx.clone() }, log.clone()));
         move || log.1.borrow().join(" ")
@@ -212,10 +200,7 @@ mod tests {
             let cx = Context::for_test(clock, Path::new("/"));
             let logs = [start("r", 2, &cx), start("r", 2, &cx), start("r", 4, &cx)];
             pass(9.0).await;
-            assert_eq!(
-                logs.map(|log| log()),
-                ["working 0 2 4 6 8", "working 0 2 4 6 8", "working 0 4 8"]
-            );
+            assert_eq!(logs.map(|log| log()), ["working 0 2 4 6 8", "working 0 2 4 6 8", "working 0 4 8"]);
             assert_eq!(time.rings(), 4);
         });
     }
@@ -231,9 +216,7 @@ mod tests {
             time.step(-5000);
             pass(1.0).await;
             assert_eq!(log(), "working 0 10 3613 3620 3630");
-            assert!(
-                matches!(jumps.try_recv(), Ok(Jump::Suspend { span, .. }) if span.as_secs() == 3602)
-            );
+            assert!(matches!(jumps.try_recv(), Ok(Jump::Suspend { span, .. }) if span.as_secs() == 3602));
             assert_eq!(jumps.try_recv(), Ok(Jump::Step { millis: -5000 }));
             assert!(jumps.is_empty());
         });
@@ -263,13 +246,7 @@ mod tests {
             let cx = Context::for_test(clock.clone(), Path::new("/"));
             let log = start("r", 2, &cx);
             pass(1.5).await;
-            cx.position.set(Some(Fix {
-                lat: 48.1,
-                lon: 11.5,
-                alt_m: None,
-                accuracy_m: None,
-                at: clock.now(),
-            }));
+            cx.position.set(Some(Fix { lat: 48.1, lon: 11.5, alt_m: None, accuracy_m: None, at: clock.now() }));
             pass(7.0).await;
             assert_eq!(log(), "working 0 2@0.5 4@2.5 6@4.5 8");
         });

@@ -14,18 +14,13 @@ impl<T> Default for Worker<T> {
 }
 
 impl<T: Send + 'static> Worker<T> {
-    pub async fn run(
-        &mut self,
-        job: impl FnOnce() -> Result<T, Trouble> + Send + 'static,
-    ) -> Result<T, Trouble> {
+    pub async fn run(&mut self, job: impl FnOnce() -> Result<T, Trouble> + Send + 'static) -> Result<T, Trouble> {
         // A job that outlived its deadline has a result from some time ago, which is of no use.
         if let Some(late) = &mut self.0 {
             _ = late.await;
         }
         let result = self.0.insert(spawn_blocking(job)).await;
         self.0 = None;
-        result.unwrap_or_else(|error| {
-            Err(Trouble::new(State::Failed, error.to_string(), "report this as a bug"))
-        })
+        result.unwrap_or_else(|error| Err(Trouble::new(State::Failed, error.to_string(), "report this as a bug")))
     }
 }

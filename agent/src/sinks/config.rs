@@ -17,11 +17,7 @@ use crate::{
 };
 
 pub const SETTINGS: &[Setting] = &[
-    Setting {
-        name: "url",
-        default: "required",
-        about: "Used as written. Its scheme picks the transport.",
-    },
+    Setting { name: "url", default: "required", about: "Used as written. Its scheme picks the transport." },
     Setting { name: "format", default: "`\"jsonl\"`", about: "How records are written." },
     Setting { name: "every", default: "`\"60s\"`", about: "How often the queue is sent." },
     Setting {
@@ -66,32 +62,24 @@ impl SinkConfig {
         let keys_of = |groups: &'static [&[Setting]]| {
             groups.iter().copied().flatten().chain(SETTINGS).map(|setting| setting.name)
         };
-        let mut any_key: Vec<_> =
-            TRANSPORTS.iter().flat_map(|kind| keys_of(kind.settings)).collect();
+        let mut any_key: Vec<_> = TRANSPORTS.iter().flat_map(|kind| keys_of(kind.settings)).collect();
         any_key.sort_unstable();
         any_key.dedup();
         section.allow_only("key", any_key)?;
 
         let url = read_url(section)?;
         let Some(kind) = TRANSPORTS.iter().find(|kind| kind.schemes.contains(&url.scheme())) else {
-            let schemes: Vec<_> =
-                TRANSPORTS.iter().flat_map(|kind| kind.schemes).copied().collect();
-            return Err(section
-                .error("url", "no transport has this scheme")
-                .help(suggestion(url.scheme(), &schemes)));
+            let schemes: Vec<_> = TRANSPORTS.iter().flat_map(|kind| kind.schemes).copied().collect();
+            return Err(section.error("url", "no transport has this scheme").help(suggestion(url.scheme(), &schemes)));
         };
-        if let Some(key) =
-            section.keys().into_iter().find(|&key| keys_of(kind.settings).all(|known| known != key))
-        {
-            return Err(section
-                .error(key, format!("does not apply to {} sinks", url.scheme()))
-                .help("remove it"));
+        if let Some(key) = section.keys().into_iter().find(|&key| keys_of(kind.settings).all(|known| known != key)) {
+            return Err(section.error(key, format!("does not apply to {} sinks", url.scheme())).help("remove it"));
         }
         let format_names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
         let format = match section.text("format")? {
-            Some(name) => name.parse().map_err(|_| {
-                section.error("format", "no such format").help(suggestion(name, &format_names))
-            })?,
+            Some(name) => name
+                .parse()
+                .map_err(|_| section.error("format", "no such format").help(suggestion(name, &format_names)))?,
             None => Format::default(),
         };
         let max_records = section.get("max_records")?.unwrap_or(5000);
@@ -105,8 +93,7 @@ impl SinkConfig {
                 .help("remove it to send all"));
         }
         for name in sensors.iter().flatten() {
-            check_name(name)
-                .map_err(|fault| section.error("sensors", format!("a name {fault}")))?;
+            check_name(name).map_err(|fault| section.error("sensors", format!("a name {fault}")))?;
         }
         Ok(Self {
             name: name.into(),
@@ -161,19 +148,13 @@ pub(super) fn origin(url: &Url) -> String {
 }
 
 fn read_url(section: &Section) -> Result<Url> {
-    let example =
-        "write it like url = \"https://example.org/ingest\" or \"file:///var/log/umfeld.jsonl\"";
-    let text =
-        section.text("url")?.ok_or_else(|| section.error("url", "is missing").help(example))?;
-    if text.starts_with("file:") && text["file:".len()..].trim_start_matches('/').starts_with("~/")
-    {
-        return Err(section
-            .error("url", "`~` means nothing in a URL")
-            .help("write the home folder's path in full"));
+    let example = "write it like url = \"https://example.org/ingest\" or \"file:///var/log/umfeld.jsonl\"";
+    let text = section.text("url")?.ok_or_else(|| section.error("url", "is missing").help(example))?;
+    if text.starts_with("file:") && text["file:".len()..].trim_start_matches('/').starts_with("~/") {
+        return Err(section.error("url", "`~` means nothing in a URL").help("write the home folder's path in full"));
     }
     // `file:name` counts from the config's folder.
-    let folder =
-        Url::from_directory_path(section.folder()).ok().filter(|_| text.starts_with("file:"));
+    let folder = Url::from_directory_path(section.folder()).ok().filter(|_| text.starts_with("file:"));
     Url::options()
         .base_url(folder.as_ref())
         .parse(text)

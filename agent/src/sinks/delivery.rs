@@ -76,11 +76,7 @@ impl Sink {
             lane,
             outbox,
             clock,
-            line: Mutex::new(Line {
-                sizing: Sizing::new(config.max_records),
-                config,
-                witnesses: BTreeSet::new(),
-            }),
+            line: Mutex::new(Line { sizing: Sizing::new(config.max_records), config, witnesses: BTreeSet::new() }),
             backoff: RefCell::default(),
             quiet_until: Cell::default(),
             retired: Cell::new(false),
@@ -100,11 +96,7 @@ impl Sink {
 
     pub fn queued(&self) -> u64 {
         let outbox = self.outbox.borrow();
-        outbox
-            .journal
-            .lanes()
-            .find(|lane| lane.id == self.lane)
-            .map_or(0, |lane| lane.ledger().queued)
+        outbox.journal.lanes().find(|lane| lane.id == self.lane).map_or(0, |lane| lane.ledger().queued)
     }
 
     /// Sends what is queued now. After a failure it says when to try again.
@@ -118,20 +110,14 @@ impl Sink {
         if let FailureKind::Passing { retry_after: Some(wait) } = failure.kind {
             self.quiet_until.set(now + wait);
         }
-        let wait = self
-            .backoff
-            .borrow_mut()
-            .next_jittered(LONGEST_WAIT.max(self.every), &mut fastrand::Rng::new());
+        let wait = self.backoff.borrow_mut().next_jittered(LONGEST_WAIT.max(self.every), &mut fastrand::Rng::new());
         Err((failure, (now + wait).max(self.quiet_until.get())))
     }
 
     pub async fn probe(&self) -> Result<(), Trouble> {
         let config = &mut self.line.lock().await.config;
         let limit = config.timeout.min(Duration::from_secs(10));
-        self.clock
-            .timeout(limit, config.transport.probe())
-            .await
-            .unwrap_or_else(|| Err(timed_out(limit).trouble))
+        self.clock.timeout(limit, config.transport.probe()).await.unwrap_or_else(|| Err(timed_out(limit).trouble))
     }
 
     async fn send_queue(&self, line: &mut Line) -> Result<(), Failure> {
@@ -146,9 +132,7 @@ impl Sink {
                 break;
             };
             let outcome = match records {
-                _ if malformed => {
-                    Err(Failure::new(FailureKind::Refused, "the stored record is malformed", ""))
-                }
+                _ if malformed => Err(Failure::new(FailureKind::Refused, "the stored record is malformed", "")),
                 0 => Ok(()),
                 _ => self.send(line, body).await,
             };
@@ -162,9 +146,7 @@ impl Sink {
                     self.backoff.take();
                     (self.report)(Condition::new(State::Working, "delivering", ""));
                 }
-                Err(failure)
-                    if !matches!(failure.kind, FailureKind::TooLarge | FailureKind::Refused) =>
-                {
+                Err(failure) if !matches!(failure.kind, FailureKind::TooLarge | FailureKind::Refused) => {
                     if failure.kind == FailureKind::TimedOut {
                         line.sizing.halve(taken.count);
                     }
@@ -200,20 +182,13 @@ impl Sink {
 
     /// A refused record is at fault only if the endpoint accepts a later one. This tries the newest
     /// of each sensor, since it may be one sensor's records that are refused.
-    async fn find_witness(
-        &self,
-        line: &mut Line,
-        refused: Ticket,
-        refusal: Failure,
-    ) -> Result<Ticket, Failure> {
+    async fn find_witness(&self, line: &mut Line, refused: Ticket, refusal: Failure) -> Result<Ticket, Failure> {
         let mut candidates = Vec::<(Ticket, Record)>::new();
         let mut reader = stored::Reader::default();
         self.journal(|journal| {
             journal.newest(self.lane, |ticket, entry| {
-                if let Some(record) = reader
-                    .read(entry)
-                    .ok()
-                    .filter(|_| ticket > refused && !line.witnesses.contains(&ticket))
+                if let Some(record) =
+                    reader.read(entry).ok().filter(|_| ticket > refused && !line.witnesses.contains(&ticket))
                 {
                     candidates.retain(|(_, older)| older.sensor != record.sensor);
                     candidates.push((ticket, record.clone()));
@@ -237,10 +212,7 @@ impl Sink {
 
     async fn send(&self, line: &mut Line, body: Vec<u8>) -> Result<(), Failure> {
         let limit = line.config.timeout;
-        self.clock
-            .timeout(limit, line.config.transport.send(body))
-            .await
-            .unwrap_or_else(|| Err(timed_out(limit)))
+        self.clock.timeout(limit, line.config.transport.send(body)).await.unwrap_or_else(|| Err(timed_out(limit)))
     }
 
     fn journal<T>(&self, work: impl FnOnce(&mut Journal) -> io::Result<T>) -> Result<T, Failure> {
@@ -249,9 +221,7 @@ impl Sink {
         }
         work(&mut self.outbox.borrow_mut().journal).map_err(|error| {
             let remedy = match error.kind() {
-                io::ErrorKind::FileTooLarge => {
-                    "see `umfeld quarantine list`, then retry or drop those records"
-                }
+                io::ErrorKind::FileTooLarge => "see `umfeld quarantine list`, then retry or drop those records",
                 _ => "check the disk that holds the state folder",
             };
             Failure::passing(format!("in the outbox: {error}"), remedy)
@@ -289,9 +259,5 @@ impl Line {
 
 fn timed_out(limit: Duration) -> Failure {
     let reason = format!("no answer within {}", show_duration(limit));
-    Failure::new(
-        FailureKind::TimedOut,
-        reason,
-        "check the network; the agent tries again, with smaller batches",
-    )
+    Failure::new(FailureKind::TimedOut, reason, "check the network; the agent tries again, with smaller batches")
 }

@@ -31,13 +31,10 @@ pub const KIND: TransportKind = TransportKind {
         Setting { name: "keep", default: "all", about: "How many of those renamed files to keep." },
     ]],
     build: |section, url, format| {
-        let Some(path) = url
-            .to_file_path()
-            .ok()
-            .filter(|_| !url.path().ends_with('/') && url.query().or(url.fragment()).is_none())
+        let Some(path) =
+            url.to_file_path().ok().filter(|_| !url.path().ends_with('/') && url.query().or(url.fragment()).is_none())
         else {
-            let help =
-                "write file:///full/path/name.jsonl, or file:name.jsonl for one beside the config";
+            let help = "write file:///full/path/name.jsonl, or file:name.jsonl for one beside the config";
             return Err(section.error("url", "does not name a file on this machine").help(help));
         };
         let max_size = section.parsed("max_size", units::size)?.unwrap_or(64 << 20);
@@ -66,10 +63,7 @@ struct Target {
 impl Transport for FileSink {
     async fn send(&mut self, body: Vec<u8>) -> Result<(), Failure> {
         let target = self.target.clone();
-        let done = self
-            .worker
-            .run(move || target.append(body).map_err(|error| target.trouble(&error)))
-            .await;
+        let done = self.worker.run(move || target.append(body).map_err(|error| target.trouble(&error))).await;
         done.map_err(|trouble| match trouble.state {
             State::Denied => Failure::set_up(trouble),
             _ => Failure::passing(trouble.reason, trouble.remedy),
@@ -80,19 +74,14 @@ impl Transport for FileSink {
         if self.target.path.is_dir() {
             return Err(self.target.trouble(&io::ErrorKind::IsADirectory.into()));
         }
-        let nearest =
-            self.target.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("/"));
+        let nearest = self.target.path.ancestors().find(|path| path.exists()).unwrap_or(Path::new("/"));
         access(nearest, AccessFlags::W_OK).map_err(|error| self.target.trouble(&error.into()))
     }
 }
 
 impl Target {
     fn trouble(&self, error: &io::Error) -> Trouble {
-        let state = if error.kind() == io::ErrorKind::PermissionDenied {
-            State::Denied
-        } else {
-            State::Failed
-        };
+        let state = if error.kind() == io::ErrorKind::PermissionDenied { State::Denied } else { State::Failed };
         let remedy = "check the path, its permissions and the free space; records are kept";
         Trouble::new(state, format!("cannot write {}: {error}", self.path.display()), remedy)
     }
@@ -108,24 +97,11 @@ impl Target {
         let folder = self.path.parent().unwrap_or(Path::new("/"));
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         // After a reload, the sink that this one replaces may still be writing.
-        static ONE_AT_A_TIME: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> =
-            Mutex::new(BTreeMap::new());
-        let turn = ONE_AT_A_TIME
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(self.path.clone())
-            .or_default()
-            .clone();
+        static ONE_AT_A_TIME: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+        let turn =
+            ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner).entry(self.path.clone()).or_default().clone();
         let _turn = turn.lock();
-        let open = || {
-            File::options()
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .mode(0o600)
-                .open(&self.path)
-        };
+        let open = || File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(&self.path);
 
         let mut file = open()?;
         let mut end = self.end_of_records(&file)?;
@@ -141,9 +117,7 @@ impl Target {
             body[0] = b',';
         }
         file.set_len(end)?;
-        file.write_all_at(&body, end)
-            .and_then(|()| file.sync_data())
-            .inspect_err(|_| _ = self.close_at(&file, end))?;
+        file.write_all_at(&body, end).and_then(|()| file.sync_data()).inspect_err(|_| _ = self.close_at(&file, end))?;
         if end == 0 { File::open(folder)?.sync_all() } else { Ok(()) }
     }
 
@@ -172,16 +146,13 @@ impl Target {
                     None => continue,
                 }
             }
-            let records = tail
-                .strip_suffix(ARRAY_END)
-                .filter(|_| self.layout == Layout::Array)
-                .unwrap_or(&tail);
+            let records = tail.strip_suffix(ARRAY_END).filter(|_| self.layout == Layout::Array).unwrap_or(&tail);
             let last_line = memchr::memrchr(b'\n', records).map(|at| at + 1);
             if let Some(at) = last_line.or((from == 0).then_some(0)) {
                 // What is whole without a line's end may be another program's only copy.
                 let rest = &tail[at..];
-                let is_whole = serde_json::from_slice::<IgnoredAny>(rest).is_ok()
-                    || rest.ends_with(b"\n") && rest != ARRAY_END;
+                let is_whole =
+                    serde_json::from_slice::<IgnoredAny>(rest).is_ok() || rest.ends_with(b"\n") && rest != ARRAY_END;
                 return Ok((!is_whole).then_some(from + at as u64));
             }
         }
@@ -199,25 +170,15 @@ impl Target {
 
     fn rotate(&self, folder: &Path) -> io::Result<()> {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let extension = self
-            .path
-            .extension()
-            .map_or(String::new(), |extension| format!(".{}", extension.display()));
+        let extension = self.path.extension().map_or(String::new(), |extension| format!(".{}", extension.display()));
         let name = |number: u64| format!("{stem}.{number:06}{extension}");
         let number_in = |file: &str| {
-            let number = file
-                .strip_prefix(&*stem)?
-                .strip_prefix('.')?
-                .strip_suffix(&extension)?
-                .parse::<u32>()
-                .ok()?
-                .into();
+            let number =
+                file.strip_prefix(&*stem)?.strip_prefix('.')?.strip_suffix(&extension)?.parse::<u32>().ok()?.into();
             (name(number) == file).then_some(number)
         };
-        let mut numbers: Vec<_> = fs::read_dir(folder)?
-            .flatten()
-            .filter_map(|entry| number_in(entry.file_name().to_str()?))
-            .collect();
+        let mut numbers: Vec<_> =
+            fs::read_dir(folder)?.flatten().filter_map(|entry| number_in(entry.file_name().to_str()?)).collect();
         numbers.sort_unstable();
         numbers.push(numbers.last().map_or(1, |last| last + 1));
         fs::rename(&self.path, folder.join(name(numbers[numbers.len() - 1])))?;
@@ -237,12 +198,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let records = [1, 2, 3].map(|seq| Record { seq, ..Record::default() });
         for format in FORMATS {
-            let target = Target {
-                path: folder.path().join(format.name),
-                layout: format.layout,
-                max_size: 1 << 20,
-                keep: None,
-            };
+            let target =
+                Target { path: folder.path().join(format.name), layout: format.layout, max_size: 1 << 20, keep: None };
             let document = |records: &[&Record]| match format.layout {
                 Layout::Batches => records.iter().flat_map(|&one| format.encode([one])).collect(),
                 _ => format.encode(records.iter().copied()),
@@ -267,24 +224,14 @@ mod tests {
     #[test]
     fn a_file_of_someone_else_is_moved_aside_whole() {
         let folder = tempfile::tempdir().unwrap();
-        let target = Target {
-            path: folder.path().join("notes.txt"),
-            layout: Layout::Lines,
-            max_size: 1 << 20,
-            keep: None,
-        };
+        let target =
+            Target { path: folder.path().join("notes.txt"), layout: Layout::Lines, max_size: 1 << 20, keep: None };
         for (at, theirs) in
-            ["my notes\nwithout an end", r#"{"device_name":"#, "{\"device\":\"a\"}\n{\"b\":1}"]
-                .iter()
-                .enumerate()
+            ["my notes\nwithout an end", r#"{"device_name":"#, "{\"device\":\"a\"}\n{\"b\":1}"].iter().enumerate()
         {
             fs::write(&target.path, theirs).unwrap();
             target.append(b"{}\n".into()).unwrap();
-            assert_eq!(
-                &fs::read_to_string(folder.path().join(format!("notes.00000{}.txt", at + 1)))
-                    .unwrap(),
-                theirs
-            );
+            assert_eq!(&fs::read_to_string(folder.path().join(format!("notes.00000{}.txt", at + 1))).unwrap(), theirs);
         }
     }
 }

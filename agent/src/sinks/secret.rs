@@ -23,8 +23,7 @@ impl Secret {
     /// From `KEY`, `KEY_file` or `KEY_env`.
     pub fn read(section: &Section, key: &str) -> Result<Option<Self>> {
         let (file_key, env_key) = (format!("{key}_file"), format!("{key}_env"));
-        let (inline, file, variable) =
-            (section.text(key)?, section.path(&file_key)?, section.text(&env_key)?);
+        let (inline, file, variable) = (section.text(key)?, section.path(&file_key)?, section.text(&env_key)?);
         let given = [
             inline.map(|text| Self { key: key.into(), source: Source::Inline(text.into()) }),
             file.map(|path| Self { key: file_key, source: Source::File(path) }),
@@ -32,9 +31,9 @@ impl Secret {
         ];
         let mut given = given.into_iter().flatten();
         match (given.next(), given.next()) {
-            (Some(first), Some(second)) => Err(section
-                .error(&second.key, format!("`{}` is given too", first.key))
-                .help("keep one")),
+            (Some(first), Some(second)) => {
+                Err(section.error(&second.key, format!("`{}` is given too", first.key)).help("keep one"))
+            }
             (only, _) => Ok(only),
         }
     }
@@ -47,11 +46,10 @@ impl Secret {
     pub fn reveal(&self) -> std::result::Result<String, Trouble> {
         let text = match &self.source {
             Source::Inline(text) => text.clone(),
-            Source::File(path) => fs::read_to_string(path)
-                .map_err(|error| self.trouble(&format!("cannot be read: {error}")))?,
-            Source::Env(name) => {
-                env::var(name).map_err(|_| self.trouble("names a variable that is not set"))?
+            Source::File(path) => {
+                fs::read_to_string(path).map_err(|error| self.trouble(&format!("cannot be read: {error}")))?
             }
+            Source::Env(name) => env::var(name).map_err(|_| self.trouble("names a variable that is not set"))?,
         };
         match text.trim_start_matches('\u{feff}').trim() {
             "" => Err(self.trouble("is empty")),

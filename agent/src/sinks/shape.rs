@@ -31,9 +31,7 @@ impl Shape {
                 return Err(table.error(key, format!("more than the limit of {MAX_TAGS} tags")));
             }
             for key in table.keys() {
-                shape.tags.extend(
-                    table.get(key)?.and_then(|Scalar(value)| value).map(|value| (key, value)),
-                );
+                shape.tags.extend(table.get(key)?.and_then(|Scalar(value)| value).map(|value| (key, value)));
             }
         }
         Ok(shape)
@@ -52,26 +50,16 @@ impl Shape {
             };
             let to = table.text(key)?.unwrap_or_default();
             check_name(to).map_err(|fault| table.error(key, format!("the new name {fault}")))?;
-            self.renames.push(Rename {
-                sensor: sensor.map(Text::from),
-                from: from.into(),
-                to: to.into(),
-            });
+            self.renames.push(Rename { sensor: sensor.map(Text::from), from: from.into(), to: to.into() });
         }
         Ok(())
     }
 
     pub fn apply(&self, record: &mut Record) {
         if !self.renames.is_empty() {
-            let applies = |rename: &&Rename| {
-                rename.sensor.as_ref().is_none_or(|sensor| *sensor == record.sensor)
-            };
+            let applies = |rename: &&Rename| rename.sensor.as_ref().is_none_or(|sensor| *sensor == record.sensor);
             let new_name = |key: &str| {
-                self.renames
-                    .iter()
-                    .filter(applies)
-                    .find(|rename| rename.from == key)
-                    .map(|rename| &rename.to)
+                self.renames.iter().filter(applies).find(|rename| rename.from == key).map(|rename| &rename.to)
             };
             for fields in record.nodes.iter_mut().flatten().chain([&mut record.values]) {
                 fields.rename(new_name);

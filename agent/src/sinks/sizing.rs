@@ -26,8 +26,7 @@ impl Sizing {
         }
         self.full_batches += 1;
         if self.full_batches >= RETEST_AFTER {
-            (self.ceiling, self.full_batches) =
-                ((self.ceiling + self.ceiling.div_ceil(4)).min(self.most), 0);
+            (self.ceiling, self.full_batches) = ((self.ceiling + self.ceiling.div_ceil(4)).min(self.most), 0);
         }
         self.size = (self.size * 2).min(self.ceiling);
     }

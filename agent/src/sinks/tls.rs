@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ring::digest::{SHA256, digest};
 use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
-    SignatureScheme,
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
@@ -29,11 +28,7 @@ pub const SETTINGS: &[Setting] = &[
         default: "none",
         about: "Trusts only the certificate with this fingerprint, whatever its name, dates and issuer.",
     },
-    Setting {
-        name: "cert_file",
-        default: "none",
-        about: "A PEM client certificate, with its chain.",
-    },
+    Setting { name: "cert_file", default: "none", about: "A PEM client certificate, with its chain." },
     Setting { name: "cert", default: "none", about: "The same, as text." },
     Setting { name: "key_file", default: "none", about: "The client certificate's PEM key." },
     Setting { name: "key", default: "none", about: "The same, as text." },
@@ -57,25 +52,16 @@ impl Tls {
     pub fn read(section: &Section, used: bool, local: bool) -> config::Result<Self> {
         if !(section.get("allow_plaintext")?.unwrap_or(false) || used || local) {
             let help = "use TLS, or set allow_plaintext = true if you trust the whole network";
-            return Err(section
-                .error("url", "records tell where people are, and would travel unencrypted")
-                .help(help));
+            return Err(section.error("url", "records tell where people are, and would travel unencrypted").help(help));
         }
-        if let Some(setting) = SETTINGS
-            .iter()
-            .find(|setting| !used && setting.name != "allow_plaintext" && section.has(setting.name))
+        if let Some(setting) =
+            SETTINGS.iter().find(|setting| !used && setting.name != "allow_plaintext" && section.has(setting.name))
         {
-            return Err(section
-                .error(setting.name, "the sink's URL does not use TLS")
-                .help("use TLS, or remove it"));
+            return Err(section.error(setting.name, "the sink's URL does not use TLS").help("use TLS, or remove it"));
         }
         let pin = section.parsed("pin_sha256", |text| {
-            let pin = hex::decode(text.replace([':', ' '], ""))
-                .ok()
-                .filter(|pin| pin.len() == SHA256.output_len());
-            pin.ok_or(
-                "expected the 64 hex digits that `openssl x509 -noout -fingerprint -sha256` prints",
-            )
+            let pin = hex::decode(text.replace([':', ' '], "")).ok().filter(|pin| pin.len() == SHA256.output_len());
+            pin.ok_or("expected the 64 hex digits that `openssl x509 -noout -fingerprint -sha256` prints")
         })?;
         let ca = Secret::read(section, "ca")?;
         if let Some(ca) = ca.as_ref().filter(|_| pin.is_some()) {
@@ -83,10 +69,7 @@ impl Tls {
         }
         let identity = match (Secret::read(section, "cert")?, Secret::read(section, "key")?) {
             (Some(only), None) | (None, Some(only)) => {
-                return Err(section.error(
-                    only.key(),
-                    "a client certificate needs both `cert_file` and `key_file`",
-                ));
+                return Err(section.error(only.key(), "a client certificate needs both `cert_file` and `key_file`"));
             }
             (cert, key) => cert.zip(key),
         };
@@ -94,19 +77,15 @@ impl Tls {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, Trouble> {
-        #[allow(
-            deprecated,
-            reason = "ring is the provider that builds for Android without C headers"
-        )]
+        #[allow(deprecated, reason = "ring is the provider that builds for Android without C headers")]
         let provider = rustls::crypto::ring::default_provider();
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider.into());
         let builder = builder.with_safe_default_protocol_versions().expect("ring supports them");
         let builder = match &self.pin {
-            Some(pin) => builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned {
-                pin: pin.clone(),
-                algorithms,
-            })),
+            Some(pin) => {
+                builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned { pin: pin.clone(), algorithms }))
+            }
             None => builder.with_root_certificates(self.roots()?),
         };
         let Some((cert, key)) = &self.identity else { return Ok(builder.with_no_client_auth()) };
@@ -121,9 +100,7 @@ impl Tls {
         let mut roots = RootCertStore::empty();
         if let Some(ca) = &self.ca {
             for certificate in certificates(ca)? {
-                roots
-                    .add(certificate)
-                    .map_err(|error| ca.trouble(&format!("holds a bad certificate: {error}")))?;
+                roots.add(certificate).map_err(|error| ca.trouble(&format!("holds a bad certificate: {error}")))?;
             }
         } else if self.used {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -137,19 +114,14 @@ impl Tls {
 }
 
 fn certificates(source: &Secret) -> Result<Vec<CertificateDer<'static>>, Trouble> {
-    let found =
-        CertificateDer::pem_slice_iter(source.reveal()?.as_bytes()).collect::<Result<Vec<_>, _>>();
-    found
-        .ok()
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| source.trouble("holds no PEM certificate"))
+    let found = CertificateDer::pem_slice_iter(source.reveal()?.as_bytes()).collect::<Result<Vec<_>, _>>();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| source.trouble("holds no PEM certificate"))
 }
 
 /// Names the check that failed, and what to do about it.
 pub fn explain(error: &Error) -> Trouble {
     use {AlertDescription as Alert, CertificateError as Fault};
-    const TRUST: &str =
-        "name its authority in `ca_file`, or the certificate itself in `pin_sha256`";
+    const TRUST: &str = "name its authority in `ca_file`, or the certificate itself in `pin_sha256`";
     const CLOCK: &str = "renew the certificate, or correct this device's clock";
     let (check, remedy) = match error {
         Error::InvalidCertificate(Fault::UnknownIssuer | Fault::BadSignature) => {
@@ -161,9 +133,7 @@ pub fn explain(error: &Error) -> Trouble {
         Error::InvalidCertificate(Fault::NotValidYet | Fault::NotValidYetContext { .. }) => {
             ("the certificate is not valid yet", CLOCK)
         }
-        Error::InvalidCertificate(
-            Fault::NotValidForName | Fault::NotValidForNameContext { .. },
-        ) => (
+        Error::InvalidCertificate(Fault::NotValidForName | Fault::NotValidForNameContext { .. }) => (
             "the certificate is not for this host name",
             "put the URL's host in the certificate's subject alternative names; the common name does not count",
         ),
@@ -186,13 +156,8 @@ pub fn explain(error: &Error) -> Trouble {
             "the endpoint refused the client certificate",
             "check `cert_file` against the authority that the endpoint trusts",
         ),
-        Error::InvalidMessage(_) => {
-            ("the endpoint does not speak TLS", "check the URL's scheme and port")
-        }
-        _ => (
-            "the handshake failed",
-            "the endpoint must offer TLS 1.2 or 1.3, and may want a client certificate",
-        ),
+        Error::InvalidMessage(_) => ("the endpoint does not speak TLS", "check the URL's scheme and port"),
+        _ => ("the handshake failed", "the endpoint must offer TLS 1.2 or 1.3, and may want a client certificate"),
     };
     Trouble::new(State::Failed, format!("TLS: {check} ({error})"), remedy)
 }
@@ -214,9 +179,7 @@ impl ServerCertVerifier for Pinned {
         _: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let pinned = digest(&SHA256, own).as_ref() == self.pin;
-        pinned
-            .then(ServerCertVerified::assertion)
-            .ok_or(CertificateError::ApplicationVerificationFailure.into())
+        pinned.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())
     }
 
     fn verify_tls12_signature(

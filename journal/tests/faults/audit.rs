@@ -60,8 +60,7 @@ pub fn audit(disk: &SimDisk, max_size: u64) -> Audit {
 /// Delivers all that is queued, and checks the ledger before and after.
 pub fn drain(journal: &mut Journal, lane: LaneId) -> Holdings {
     let ledger = balanced(journal, lane);
-    let mut held =
-        Holdings { ledger, quarantine: quarantined(journal, lane), ..Holdings::default() };
+    let mut held = Holdings { ledger, quarantine: quarantined(journal, lane), ..Holdings::default() };
     loop {
         let mut read = Vec::new();
         let taken = journal.read(lane, |ticket, entry| {

@@ -61,10 +61,8 @@ fn faults_come_in_bursts() {
 #[test]
 fn a_sync_that_does_nothing_is_caught() {
     for part in [Part::Segment, Part::Cursors, Part::Quarantine, Part::Folder] {
-        let fails = |seed, ignored| {
-            catch_unwind(|| Schedule { seed, luck: seed, faults: Vec::new(), ignored }.run())
-                .is_err()
-        };
+        let fails =
+            |seed, ignored| catch_unwind(|| Schedule { seed, luck: seed, faults: Vec::new(), ignored }.run()).is_err();
         let seed = (0..100).find(|&seed| fails(seed, Some(part)));
         let seed = seed.unwrap_or_else(|| panic!("no schedule needs the syncs of {part:?}"));
         assert!(!fails(seed, None), "the schedule fails anyway");

@@ -64,8 +64,7 @@ impl Sample {
 
         let left = |frames: &[Frame], id: Id| {
             let frame = frames.iter().find(|frame| frame.ids.contains(&id)).unwrap();
-            let touches =
-                |at: &Range<usize>| at.start < frame.place.end && frame.place.start < at.end;
+            let touches = |at: &Range<usize>| at.start < frame.place.end && frame.place.start < at.end;
             (frame.file != file || !harmed.iter().any(touches)).then_some(id)
         };
         let context = format!("{file} at {:?} to {:?}", harmed.first(), harmed.last());
@@ -91,11 +90,7 @@ impl Sample {
         bench.journal.checkpoint().unwrap();
         disk.machine().cut_power();
         let mut bench = Bench::open(disk, MAX_SIZE);
-        assert_eq!(
-            bench.deliver(bench.all),
-            [copies, (1000..1040).collect()].concat(),
-            "{context}"
-        );
+        assert_eq!(bench.deliver(bench.all), [copies, (1000..1040).collect()].concat(), "{context}");
     }
 
     /// A segment or the quarantine, and a range in it.
@@ -110,21 +105,12 @@ impl Sample {
 }
 
 /// Gives the places that have changed.
-fn overwrite(
-    disk: &SimDisk,
-    name: &str,
-    range: Range<usize>,
-    mut new: impl FnMut(u8) -> u8,
-) -> Vec<Range<usize>> {
+fn overwrite(disk: &SimDisk, name: &str, range: Range<usize>, mut new: impl FnMut(u8) -> u8) -> Vec<Range<usize>> {
     let old = disk.machine().content(name).cached[range.clone()].to_vec();
     let bytes: Vec<_> = old.iter().map(|&byte| new(byte)).collect();
     let file = disk.open(name).unwrap();
     file.write_at(&bytes, range.start as u64).and_then(|()| file.sync()).unwrap();
-    range
-        .zip(old.iter().zip(&bytes))
-        .filter(|(_, (a, b))| a != b)
-        .map(|(at, _)| at..at + 1)
-        .collect()
+    range.zip(old.iter().zip(&bytes)).filter(|(_, (a, b))| a != b).map(|(at, _)| at..at + 1).collect()
 }
 
 /// Gives the whole blocks, which is how a disk goes bad.
@@ -147,9 +133,7 @@ fn for_seeds(harm: impl Fn(&SimDisk, &str, Range<usize>, &mut Rng) -> Vec<Range<
 
 #[test]
 fn flipped_bits() {
-    for_seeds(|disk, name, range, rng| {
-        overwrite(disk, name, range, |byte| byte ^ 1 << rng.u8(..8))
-    });
+    for_seeds(|disk, name, range, rng| overwrite(disk, name, range, |byte| byte ^ 1 << rng.u8(..8)));
 }
 
 #[test]
@@ -181,11 +165,8 @@ fn a_file_that_is_deleted_or_wholly_unreadable() {
     for name in names.iter().filter(|name| *name != CURSORS) {
         // A file that is open outlives its name.
         for while_open in [false, *name != sample.frames.last().unwrap().file] {
-            sample.check(while_open, |disk| {
-                (name.clone(), disk.remove(name).map(|()| whole()).unwrap())
-            });
-            sample
-                .check(while_open, |disk| (name.clone(), make_unreadable(disk, name, 0..1 << 20)));
+            sample.check(while_open, |disk| (name.clone(), disk.remove(name).map(|()| whole()).unwrap()));
+            sample.check(while_open, |disk| (name.clone(), make_unreadable(disk, name, 0..1 << 20)));
         }
     }
 }
@@ -210,10 +191,8 @@ fn one_cursor_slot_costs_nothing() {
 #[test]
 fn without_cursors_all_is_queued_again_and_the_quarantine_stays() {
     let sample = Sample::new();
-    let others: [fn(&SimDisk, Range<usize>); 2] = [
-        |disk, _| disk.remove(CURSORS).unwrap(),
-        |disk, _| disk.open(CURSORS).unwrap().set_len(10).unwrap(),
-    ];
+    let others: [fn(&SimDisk, Range<usize>); 2] =
+        [|disk, _| disk.remove(CURSORS).unwrap(), |disk, _| disk.open(CURSORS).unwrap().set_len(10).unwrap()];
     for harm in HARMS.into_iter().chain(others) {
         let disk = sample.disk.fork();
         harm(&disk, 0..2 * SLOT);

@@ -77,9 +77,7 @@ impl Machine {
     fn count(&mut self, writes: Option<Part>, needs_medium: bool) -> io::Result<()> {
         let now = self.operations;
         self.operations += 1;
-        let due = |failure| {
-            self.faults.iter().any(|f| f.failure == failure && f.operations.contains(&now))
-        };
+        let due = |failure| self.faults.iter().any(|f| f.failure == failure && f.operations.contains(&now));
         self.dead |= due(Failure::Death);
         let kind = if self.dead || due(Failure::Broken) || (due(Failure::Away) && needs_medium) {
             io::ErrorKind::Other
@@ -159,11 +157,7 @@ impl SimDisk {
     /// The operations of `work` neither fail nor count.
     pub fn quietly<T>(&self, work: impl FnOnce() -> T) -> T {
         let mut machine = self.machine();
-        let before = (
-            std::mem::take(&mut machine.faults),
-            machine.operations,
-            std::mem::take(&mut machine.dead),
-        );
+        let before = (std::mem::take(&mut machine.faults), machine.operations, std::mem::take(&mut machine.dead));
         drop(machine);
         let result = work();
         let machine = &mut *self.machine();

@@ -36,10 +36,7 @@ pub fn push(batch: &mut Batch, id: Id, lanes: &[LaneId]) {
 /// Panics if the entry was altered.
 pub fn id_of(entry: &Entry) -> Id {
     let id = entry.time;
-    assert_eq!(
-        *entry,
-        Entry { preface: PREFACE, time: id, source: source(id), payload: payload(id) }
-    );
+    assert_eq!(*entry, Entry { preface: PREFACE, time: id, source: source(id), payload: payload(id) });
     id
 }
 

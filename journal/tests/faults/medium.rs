@@ -32,11 +32,7 @@ impl Change {
         let Self::Write(at, bytes) = self else { return vec![self] };
         let (first, rest) = bytes.split_at((SECTOR - at % SECTOR).min(bytes.len()));
         let rest = rest.chunks(SECTOR).zip((at + first.len()..).step_by(SECTOR));
-        [(first, at)]
-            .into_iter()
-            .chain(rest)
-            .map(|(part, at)| Self::Write(at, part.into()))
-            .collect()
+        [(first, at)].into_iter().chain(rest).map(|(part, at)| Self::Write(at, part.into())).collect()
     }
 }
 

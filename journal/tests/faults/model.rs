@@ -108,8 +108,7 @@ impl Model {
     pub fn evict(&mut self, entries: u64, times: RangeInclusive<Id>) {
         for _ in 0..entries {
             let replayed = self.held.replay.front().is_some_and(|id| id <= times.end());
-            if let Some(id) = self.pop(if replayed { Ticket::Replayed(0) } else { Ticket::Own(0) })
-            {
+            if let Some(id) = self.pop(if replayed { Ticket::Replayed(0) } else { Ticket::Own(0) }) {
                 assert!(times.contains(&id), "the quota took {id}, and reported {times:?}");
                 self.release(id);
             }
@@ -169,8 +168,7 @@ impl Model {
     /// Checks what a crash has left, and goes on from there.
     pub fn crashed(&mut self, found: Holdings, crash: &Crash) {
         let ids: BTreeSet<_> = found.ids().collect();
-        let written =
-            self.held.ids().filter(|id| crash.keeps_writes && !self.optional.contains(id));
+        let written = self.held.ids().filter(|id| crash.keeps_writes && !self.optional.contains(id));
         for id in self.owed.iter().copied().chain(written) {
             assert!(ids.contains(&id), "{id} is lost: {:?} became {found:?}", self.held);
         }

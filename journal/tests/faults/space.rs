@@ -134,8 +134,7 @@ fn a_writer_that_never_syncs_has_about_a_mebibyte_at_stake() {
 #[test]
 fn a_real_folder_keeps_entries_and_cursors() {
     let parent = tempfile::tempdir().unwrap();
-    let open =
-        || Journal::open(Folder::create(parent.path().join("a/b")).unwrap(), 8 << 10).unwrap();
+    let open = || Journal::open(Folder::create(parent.path().join("a/b")).unwrap(), 8 << 10).unwrap();
     for id in 0..100 {
         let mut journal = open();
         let lanes = journal.assign(&[("hub", "")]).unwrap();

@@ -190,12 +190,10 @@ impl Process<'_> {
         let source = rng.bool().then(|| entries::source(rng.i64(0..3)));
         let mut plan = self.journal.plan_replay(lane, since, source.map(|name| vec![name.into()]));
         let mut progress = Bookmark::default();
-        if self.attempt(|this| this.journal.count_replay(lane, &mut plan, &mut progress)).is_none()
-        {
+        if self.attempt(|this| this.journal.count_replay(lane, &mut plan, &mut progress)).is_none() {
             return;
         }
-        let queued: BTreeSet<_> =
-            self.world.model(lane).held.own.iter().flatten().copied().collect();
+        let queued: BTreeSet<_> = self.world.model(lane).held.own.iter().flatten().copied().collect();
         let until = self.world.next_id;
         // The agent goes on writing while it counts.
         if self.world.rng.u8(..3) == 0 {
@@ -221,8 +219,7 @@ impl Process<'_> {
         let model = self.world.model(lane);
         assert!(model.held.replay.is_empty() && model.held.replay_gap == 0, "two replays at once");
         // An entry whose copy is queued may or may not be queued itself.
-        wanted
-            .retain(|id| !queued.contains(id) || (model.requeued.contains(id) && ids.contains(id)));
+        wanted.retain(|id| !queued.contains(id) || (model.requeued.contains(id) && ids.contains(id)));
         assert_eq!(ids, wanted, "the wrong entries are replayed");
         model.start_replay(ids);
         self.synced();
@@ -285,8 +282,7 @@ impl Process<'_> {
     pub fn assign(&mut self) -> bool {
         let readers = self.world.readers.clone();
         let readers: Vec<_> = readers.iter().map(|(name, alias)| (&**name, &**alias)).collect();
-        let before: Vec<_> =
-            self.journal.lanes().map(|lane| (lane.id, lane.name.clone())).collect();
+        let before: Vec<_> = self.journal.lanes().map(|lane| (lane.id, lane.name.clone())).collect();
         let Some(ids) = self.attempt(|this| this.journal.assign(&readers)) else {
             self.world.names_in_doubt = true;
             self.world.models.values_mut().for_each(|model| model.least = Ledger::default());

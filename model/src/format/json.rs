@@ -93,10 +93,8 @@ mod tests {
         for count in [0, 1, 2, 50] {
             let records: Vec<_> = (0..count).map(|_| sample::record(&mut rng)).collect();
             let lines = String::from_utf8(LINES.encode(&records)).unwrap();
-            let lines: Vec<serde_json::Value> =
-                lines.lines().map(|line| line.parse().unwrap()).collect();
-            let array: Vec<serde_json::Value> =
-                serde_json::from_slice(&ARRAY.encode(&records)).unwrap();
+            let lines: Vec<serde_json::Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
+            let array: Vec<serde_json::Value> = serde_json::from_slice(&ARRAY.encode(&records)).unwrap();
             assert_eq!((array.len(), &array), (count, &lines));
         }
     }

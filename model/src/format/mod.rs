@@ -67,11 +67,9 @@ impl FromStr for Format {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).copied().ok_or_else(
-            || {
-                let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
-                format!("no such format; there are {}", names.join(", "))
-            },
-        )
+        FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).copied().ok_or_else(|| {
+            let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+            format!("no such format; there are {}", names.join(", "))
+        })
     }
 }

@@ -59,17 +59,11 @@ mod tests {
 
     #[test]
     fn each_value_is_a_string_beside_its_type() {
-        let mut record = Record {
-            device: "car-7".into(),
-            run: "ab".into(),
-            sensor: "obd".into(),
-            ..Record::default()
-        };
+        let mut record = Record { device: "car-7".into(), run: "ab".into(), sensor: "obd".into(), ..Record::default() };
         record.values.add("Speed", 95.85);
         record.values.add("On", true);
         record.nodes = Some(vec![Fields::from_iter([("rssi_dbm", -30)])]);
-        let written: serde_json::Value =
-            serde_json::from_slice(&TYPED_KV.encode([&record])).unwrap();
+        let written: serde_json::Value = serde_json::from_slice(&TYPED_KV.encode([&record])).unwrap();
         let expected = json!([{
             "id": "car-7", "run": "ab", "seq": 0, "time": "1970-01-01T00:00:00.000Z", "sensor": "obd",
             "content": [

@@ -8,8 +8,7 @@ use umfeld_tests::{Json, Receiver, Sandbox, eventually, json, numbered, numbers}
 fn put_flush_and_export_work_alike_with_and_without_a_running_agent() {
     for running in [false, true] {
         let receiver = Receiver::start();
-        let sandbox =
-            Sandbox::new(&format!("device = \"d\"\n{}sensors = [\"door\"]", receiver.sink("1h")));
+        let sandbox = Sandbox::new(&format!("device = \"d\"\n{}sensors = [\"door\"]", receiver.sink("1h")));
         let _agent = running.then(|| sandbox.start_agent());
         let line = r#"{"sensor":"door","time":"2027-01-02T08:00:00+01:00","values":{"open":true,"w":1.5},"nodes":[{"a":"é"}]}"#;
         sandbox.feed("put", format!("{line}\n{}", numbered("door", 0..20_000))).ok();
@@ -26,8 +25,7 @@ fn put_flush_and_export_work_alike_with_and_without_a_running_agent() {
         assert_eq!(numbers(&received), Vec::from_iter(0..20_000));
 
         let mut exported = sandbox.run("export --format jsonl").records();
-        let array: Vec<Json> =
-            serde_json::from_str(&sandbox.run("export --format json").ok().stdout).unwrap();
+        let array: Vec<Json> = serde_json::from_str(&sandbox.run("export --format json").ok().stdout).unwrap();
         assert_eq!(array, exported);
         exported.retain(|record| record["sensor"] == "door");
         assert_eq!(exported, received);
@@ -38,29 +36,17 @@ fn put_flush_and_export_work_alike_with_and_without_a_running_agent() {
 fn put_names_bad_lines_and_stores_the_good_ones() {
     let sandbox = Sandbox::new("");
     let too_long = format!(r#"{{"sensor":"a","values":{{"x":"{}"}}}}"#, "x".repeat(3 << 20));
-    let input =
-        [numbered("a", 0..1), "oops\n\n".into(), too_long, "\n".into(), numbered("a", 1..2)]
-            .concat();
-    let ran =
-        sandbox.feed("put", input).fails_with("2 of the lines were not stored; the other 2 were");
-    assert!(
-        ran.stderr.contains("line 2: expected")
-            && ran.stderr.contains("line 4: longer than the limit"),
-        "{ran:?}"
-    );
+    let input = [numbered("a", 0..1), "oops\n\n".into(), too_long, "\n".into(), numbered("a", 1..2)].concat();
+    let ran = sandbox.feed("put", input).fails_with("2 of the lines were not stored; the other 2 were");
+    assert!(ran.stderr.contains("line 2: expected") && ran.stderr.contains("line 4: longer than the limit"), "{ran:?}");
     assert_eq!(numbers(&sandbox.run("export").records()), [0, 1]);
 }
 
 #[test]
 fn put_reads_lines_as_people_save_them() {
     let clean = numbered("a", 0..3);
-    let utf16: Vec<u8> =
-        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for input in [
-        format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")).into(),
-        clean.trim_end().into(),
-        utf16,
-    ] {
+    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for input in [format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")).into(), clean.trim_end().into(), utf16] {
         let sandbox = Sandbox::new("");
         sandbox.feed("put", input).ok();
         assert_eq!(numbers(&sandbox.run("export").records()), [0, 1, 2]);
@@ -89,9 +75,7 @@ fn commands_at_the_same_time_lose_nothing() {
     std::thread::scope(|scope| {
         for part in 0..8 {
             let sandbox = &sandbox;
-            scope.spawn(move || {
-                sandbox.feed("put", numbered("a", part * 9000..(part + 1) * 9000)).ok()
-            });
+            scope.spawn(move || sandbox.feed("put", numbered("a", part * 9000..(part + 1) * 9000)).ok());
         }
     });
     let mut stored = numbers(&sandbox.run("export").records());
@@ -143,9 +127,7 @@ fn read_gives_one_record_of_this_machine_or_of_another_root() {
         ("network", "rx_bytes"),
         ("disk", "free_bytes"),
     ] {
-        let [record] = &sandbox.run(&format!("read {sensor} --json")).records()[..] else {
-            panic!("not one record")
-        };
+        let [record] = &sandbox.run(&format!("read {sensor} --json")).records()[..] else { panic!("not one record") };
         assert!(record["sensor"] == sensor && record["values"][key].is_number(), "{record}");
     }
     sandbox.write("root/proc/loadavg", "0.10 2.25 13.00 2/345 6789\n");

@@ -25,11 +25,7 @@ fn an_error_shows_the_file_the_line_and_a_suggestion() {
         ("[sinks.a]\nurl = \"htps://example.org\"", "2:7", "did you mean `https`?"),
         ("[sinks.a]\nurl = \"file://out.jsonl\"", "2:7", "file:///"),
         ("[sinks.a]\nurl = \"file:a\"\ngzip = true", "3:8", "does not apply to file sinks"),
-        (
-            "[sinks.a]\nurl = \"file:a\"\n[sinks.b]\nurl = \"file:./a\"",
-            "4:7",
-            "`a` writes this file too",
-        ),
+        ("[sinks.a]\nurl = \"file:a\"\n[sinks.b]\nurl = \"file:./a\"", "4:7", "`a` writes this file too"),
         (&format!("{sink}format = \"typedkv\""), "3:10", "did you mean `typed-kv`?"),
         (&format!("{sink}token = \"a\"\ntoken_env = \"B\""), "4:13", "keep one"),
         (&format!("{sink}token = \"a\"\nusername = \"b\""), "2:7", "more than one way to log in"),
@@ -44,16 +40,12 @@ fn an_error_shows_the_file_the_line_and_a_suggestion() {
 
 #[test]
 fn a_config_is_read_as_people_save_it() {
-    let clean =
-        "device = \"büro\"\n[sensors.cpu]\nevery = \"1 S\"\n[outbox]\nmax_size = \"1mib\"\n";
+    let clean = "device = \"büro\"\n[sensors.cpu]\nevery = \"1 S\"\n[outbox]\nmax_size = \"1mib\"\n";
     let sandbox = Sandbox::new(clean);
     let expected = sandbox.run("check").ok().stdout;
     assert!(expected.contains("cpu: every 1s") && expected.contains("up to 1.0 MiB"), "{expected}");
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n\r\n"));
-    for saved in [
-        windows.clone().into(),
-        windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-    ] {
+    for saved in [windows.clone().into(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()] {
         sandbox.write("umfeld.toml", saved);
         assert_eq!(sandbox.run("check").ok().stdout, expected);
     }
@@ -69,23 +61,16 @@ fn a_missing_or_endless_config_is_refused() {
 
 #[test]
 fn a_misspelt_sensor_in_a_sink_gets_a_warning() {
-    let ran = Sandbox::new("[sensors.memory]\n[sinks.a]\nurl = \"file:a\"\nsensors = [\"memroy\"]")
-        .run("check")
-        .ok();
+    let ran = Sandbox::new("[sensors.memory]\n[sinks.a]\nurl = \"file:a\"\nsensors = [\"memroy\"]").run("check").ok();
     assert!(ran.stderr.contains("did you mean `memory`?"), "{ran:?}");
 }
 
 #[test]
 fn every_example_is_valid() {
-    let examples: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../config"))
-        .unwrap()
-        .flatten()
-        .collect();
+    let examples: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../config")).unwrap().flatten().collect();
     assert!(!examples.is_empty());
-    for example in examples
-        .iter()
-        .map(fs::DirEntry::path)
-        .filter(|path| path.extension().is_some_and(|end| end == "toml"))
+    for example in
+        examples.iter().map(fs::DirEntry::path).filter(|path| path.extension().is_some_and(|end| end == "toml"))
     {
         let ran = Sandbox::new(&fs::read_to_string(example).unwrap()).run("check").ok();
         assert!(!ran.stderr.contains("asks for"), "{ran:?}");

@@ -21,8 +21,7 @@ fn table(heading: &str, rows: impl Iterator<Item = String>) -> String {
 }
 
 fn settings<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> String {
-    let row =
-        |Setting { name, default, about }: &Setting| format!("`{name}` | {default} | {about}");
+    let row = |Setting { name, default, about }: &Setting| format!("`{name}` | {default} | {about}");
     table("setting | default | meaning", settings.into_iter().map(row))
 }
 
@@ -35,28 +34,19 @@ fn check(page: &str, part: &str, generated: &str) {
     let (path, mark) = (in_repository(page), format!("<!-- generated: {part} -->\n"));
     let text = fs::read_to_string(&path).unwrap();
     let (before, rest) = text.split_once(&mark).unwrap();
-    let expected = format!(
-        "{before}{mark}{}\n{}",
-        generated.trim_end(),
-        &rest[rest.find("<!-- end -->").unwrap()..]
-    );
+    let expected = format!("{before}{mark}{}\n{}", generated.trim_end(), &rest[rest.find("<!-- end -->").unwrap()..]);
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &expected).unwrap();
     }
-    assert!(
-        fs::read_to_string(&path).unwrap() == expected,
-        "{page} is out of date; run UPDATE_DOCS=1 cargo test docs"
-    );
+    assert!(fs::read_to_string(&path).unwrap() == expected, "{page} is out of date; run UPDATE_DOCS=1 cargo test docs");
 }
 
 #[test]
 fn the_reference_tables_come_from_the_code() {
     let sensors = KINDS.iter().map(|kind| {
         let [every, fastest] = [kind.every, kind.fastest].map(show_duration);
-        let head = format!(
-            "## {}\n\n{}\n\n`every` is {every} by default, and at least {fastest}.\n\n",
-            kind.name, kind.about
-        );
+        let head =
+            format!("## {}\n\n{}\n\n`every` is {every} by default, and at least {fastest}.\n\n", kind.name, kind.about);
         head + &settings(kind.settings)
             + &keys("key | meaning", kind.keys)
             + &keys("node key | meaning", kind.node_keys)
@@ -67,9 +57,8 @@ fn the_reference_tables_come_from_the_code() {
     for kind in TRANSPORTS {
         check("docs/sinks.md", kind.schemes[0], &settings(kind.settings.iter().copied().flatten()));
     }
-    let formats = FORMATS
-        .iter()
-        .map(|format| format!("`{}` | `{}` | {}", format.name, format.media_type, format.about));
+    let formats =
+        FORMATS.iter().map(|format| format!("`{}` | `{}` | {}", format.name, format.media_type, format.about));
     check("docs/sinks.md", "formats", &table("format | content type | body", formats));
 }
 

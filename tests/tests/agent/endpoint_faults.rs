@@ -20,11 +20,7 @@ fn queued(lines: &str, settings: &str) -> (Receiver, Sandbox) {
 fn at_first(times: usize, reply: Reply) -> impl Fn(&Request) -> Reply {
     let seen = AtomicUsize::new(0);
     move |_| {
-        if seen.fetch_add(1, Ordering::Relaxed) < times {
-            reply.clone()
-        } else {
-            Reply::status(200)
-        }
+        if seen.fetch_add(1, Ordering::Relaxed) < times { reply.clone() } else { Reply::status(200) }
     }
 }
 
@@ -50,10 +46,7 @@ fn passing_faults_are_retried() {
         let (receiver, sandbox) = queued(&numbered("a", 0..3), "");
         receiver.answer(at_first(1, Reply::status(status)));
         sandbox.run("flush").ok();
-        assert_eq!(
-            (numbers(&receiver.records()), sandbox.ledger("cloud")),
-            (vec![0, 1, 2], [3, 0, 0, 0])
-        );
+        assert_eq!((numbers(&receiver.records()), sandbox.ledger("cloud")), (vec![0, 1, 2], [3, 0, 0, 0]));
     }
 }
 
@@ -82,11 +75,9 @@ fn retry_after_is_obeyed() {
 
 #[test]
 fn set_up_errors_keep_everything_and_say_why() {
-    for (status, state, remedy) in [
-        (401, "denied", "token or password"),
-        (403, "denied", "token or password"),
-        (404, "failed", "`url`"),
-    ] {
+    for (status, state, remedy) in
+        [(401, "denied", "token or password"), (403, "denied", "token or password"), (404, "failed", "`url`")]
+    {
         let (receiver, sandbox) = queued(&numbered("a", 0..3), "");
         receiver.answer_always(Reply::status(status));
         sandbox.run("flush").fails_with(&format!("answered {status}")).fails_with(remedy);
@@ -98,9 +89,7 @@ fn set_up_errors_keep_everything_and_say_why() {
 #[test]
 fn a_renewed_token_is_taken_up_without_a_restart() {
     let (receiver, sandbox) = queued(&numbered("a", 0..1), "token_file = \"token\"");
-    receiver.answer(|request| {
-        Reply::status(if request.headers["authorization"] == "Bearer new" { 200 } else { 401 })
-    });
+    receiver.answer(|request| Reply::status(if request.headers["authorization"] == "Bearer new" { 200 } else { 401 }));
     sandbox.write("token", "old");
     let agent = sandbox.start_agent();
     agent.await_message("401");
@@ -112,8 +101,7 @@ fn a_renewed_token_is_taken_up_without_a_restart() {
 fn an_endpoint_that_was_unreachable_is_found_again() {
     // A loopback address of its own, so that no other test takes the port meanwhile.
     let address = TcpListener::bind("127.0.77.1:0").unwrap().local_addr().unwrap();
-    let sandbox =
-        Sandbox::new(&format!("[sinks.cloud]\nurl = \"http://{address}/\"\nevery = \"50ms\""));
+    let sandbox = Sandbox::new(&format!("[sinks.cloud]\nurl = \"http://{address}/\"\nevery = \"50ms\""));
     let agent = sandbox.start_agent();
     agent.await_message("cannot connect: Connection refused");
     Receiver::on(TcpListener::bind(address).unwrap(), None).next_status("agent", "started");
@@ -153,26 +141,15 @@ fn refused_records_are_quarantined_and_the_rest_delivered_once() {
     for status in [400, 413, 422] {
         let bad = [0, 17, 18, 19, 777];
         let (receiver, sandbox) = queued(&numbered("a", 0..1000), "");
-        receiver.answer(refusing(status, move |record| {
-            bad.iter().any(|&n| record["values"]["n"] == n)
-        }));
+        receiver.answer(refusing(status, move |record| bad.iter().any(|&n| record["values"]["n"] == n)));
         sandbox.run("flush").ok();
         assert_eq!(sandbox.ledger("cloud"), [995, 0, 5, 0]);
-        assert_eq!(
-            sorted_numbers(&receiver.records()),
-            Vec::from_iter((0..1000).filter(|n| !bad.contains(n)))
-        );
+        assert_eq!(sorted_numbers(&receiver.records()), Vec::from_iter((0..1000).filter(|n| !bad.contains(n))));
         assert!(receiver.requests().len() < 100, "{status}: {}", receiver.requests().len());
 
         let listed = sandbox.run("quarantine list").records();
-        assert_eq!(
-            numbers(&listed.iter().map(|line| line["record"].clone()).collect::<Vec<_>>()),
-            bad
-        );
-        assert!(
-            listed[0]["sink"] == "cloud"
-                && listed[0]["reason"].as_str().unwrap().contains("unknown device")
-        );
+        assert_eq!(numbers(&listed.iter().map(|line| line["record"].clone()).collect::<Vec<_>>()), bad);
+        assert!(listed[0]["sink"] == "cloud" && listed[0]["reason"].as_str().unwrap().contains("unknown device"));
     }
 }
 
@@ -215,26 +192,20 @@ fn the_newest_record_is_quarantined_only_once_a_later_one_is_accepted() {
 
 #[test]
 fn one_refused_sensor_does_not_block_the_others_even_if_it_always_writes_last() {
-    let tick =
-        |n| numbered("good", n..n + 1) + &json!({"sensor": "bad", "values": {}}).to_string() + "\n";
+    let tick = |n| numbered("good", n..n + 1) + &json!({"sensor": "bad", "values": {}}).to_string() + "\n";
     let (receiver, sandbox) = queued(&(0..20).map(tick).collect::<String>(), "");
     receiver.answer(refusing(422, |record| record["sensor"] == "bad"));
     sandbox.run("flush").fails_with("1 queued");
-    assert_eq!(
-        (sorted_numbers(&receiver.records()), sandbox.ledger("cloud")),
-        (Vec::from_iter(0..20), [20, 1, 19, 0])
-    );
+    assert_eq!((sorted_numbers(&receiver.records()), sandbox.ledger("cloud")), (Vec::from_iter(0..20), [20, 1, 19, 0]));
 }
 
 #[test]
 fn neither_a_redirect_nor_a_login_page_is_success() {
     let elsewhere = Receiver::start();
-    let portal = Reply::status(200)
-        .without_storing()
-        .body("<!DOCTYPE html>\n<html><body>Welcome to the hotel</body></html>");
-    let redirects = [301, 302, 303, 307, 308].map(|status| {
-        (Reply::status(status).header("Location", &elsewhere.url), "redirects are not followed")
-    });
+    let portal =
+        Reply::status(200).without_storing().body("<!DOCTYPE html>\n<html><body>Welcome to the hotel</body></html>");
+    let redirects = [301, 302, 303, 307, 308]
+        .map(|status| (Reply::status(status).header("Location", &elsewhere.url), "redirects are not followed"));
     for (reply, message) in redirects.into_iter().chain([(portal, "login portal")]) {
         let (receiver, sandbox) = queued(&numbered("a", 0..3), "sensors = [\"a\"]");
         receiver.answer_always(reply);
@@ -251,8 +222,7 @@ fn neither_a_redirect_nor_a_login_page_is_success() {
 #[test]
 fn a_flush_in_a_running_agent_and_its_schedule_send_each_record_once() {
     let receiver = Receiver::start();
-    let sandbox =
-        Sandbox::new(&format!("[sensors.memory]\nevery = \"10ms\"\n{}", receiver.sink("20ms")));
+    let sandbox = Sandbox::new(&format!("[sensors.memory]\nevery = \"10ms\"\n{}", receiver.sink("20ms")));
     let agent = sandbox.start_agent();
     (0..20).for_each(|_| drop(sandbox.run("flush").ok()));
     eventually("some records", || (receiver.records().len() > 20).then_some(()));

@@ -10,14 +10,9 @@ fn with_command(command: &[&str], more: &str) -> Sandbox {
 
 #[test]
 fn arguments_reach_the_command_without_a_shell() {
-    let record = with_command(&["printf", "n=%s\\ntext=%s", "7", "$(id) *; x"], "")
-        .run("read probe")
-        .records()
-        .remove(0);
-    assert_eq!(
-        (&record["sensor"], &record["values"]),
-        (&json!("probe"), &json!({"n": 7, "text": "$(id) *; x"}))
-    );
+    let record =
+        with_command(&["printf", "n=%s\\ntext=%s", "7", "$(id) *; x"], "").run("read probe").records().remove(0);
+    assert_eq!((&record["sensor"], &record["values"]), (&json!("probe"), &json!({"n": 7, "text": "$(id) *; x"})));
 }
 
 #[test]
@@ -31,8 +26,7 @@ fn failure_and_endless_output_are_named() {
 #[test]
 fn a_command_that_hangs_is_killed_with_its_children_and_delays_no_other_sensor() {
     let receiver = Receiver::start();
-    let more =
-        format!("timeout = \"2s\"\n[sensors.memory]\nevery = \"50ms\"\n{}", receiver.sink("50ms"));
+    let more = format!("timeout = \"2s\"\n[sensors.memory]\nevery = \"50ms\"\n{}", receiver.sink("50ms"));
     let sandbox = with_command(&["sh", "-c", "sleep 1000 & echo $! >>children; wait"], &more);
     let _agent = sandbox.start("run");
     assert_eq!(receiver.next_status("probe", "failed")["reason"], "killed after 2s");
@@ -53,8 +47,5 @@ fn a_failing_sensor_recovers_unaided() {
     assert!(receiver.next_status("probe", "failed")["remedy"].is_string());
     sandbox.write("value", r#"{"a": {"b": 1}}"#);
     receiver.next_status("probe", "working");
-    assert_eq!(
-        receiver.next("a reading", |record| record["sensor"] == "probe")["values"],
-        json!({"a_b": 1})
-    );
+    assert_eq!(receiver.next("a reading", |record| record["sensor"] == "probe")["values"], json!({"a_b": 1}));
 }

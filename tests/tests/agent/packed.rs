@@ -66,14 +66,12 @@ fn damage_costs_only_its_batch_and_is_reported() {
     let sandbox = Sandbox::new(TO_FILE);
     sandbox.feed("put", numbered("a", 0..3)).ok();
     sandbox.run("flush").ok();
-    let records =
-        packed::decode(&fs::read(sandbox.path("log.packed")).unwrap(), MAX_WEIGHT).unwrap();
+    let records = packed::decode(&fs::read(sandbox.path("log.packed")).unwrap(), MAX_WEIGHT).unwrap();
     let of_a = records.iter().filter(|record| record.sensor == "a");
     let batches = Vec::from_iter(of_a.map(|record| PACKED.encode([record])));
     let (second, document) = (batches[0].len(), batches.concat());
 
-    for (at, cause) in [(0, "not in the packed"), (3, "version"), (4, "cut short"), (9, "checksum")]
-    {
+    for (at, cause) in [(0, "not in the packed"), (3, "version"), (4, "cut short"), (9, "checksum")] {
         let mut damaged = document.clone();
         damaged[second + at] ^= 0x80;
         let ran = sandbox.feed("decode packed -", damaged).fails_with(&format!("at byte {second}"));

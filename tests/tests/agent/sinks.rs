@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use umfeld_tests::{
-    Json, Receiver, Reply, Request, Sandbox, eventually, json, json_lines, numbered, numbers,
-};
+use umfeld_tests::{Json, Receiver, Reply, Request, Sandbox, eventually, json, json_lines, numbered, numbers};
 
 /// The one request that a sink with these settings makes for these lines.
 fn sent(settings: &str, lines: &str) -> Request {
@@ -35,30 +33,20 @@ fn formats_and_gzip() {
     let lines = r#"{"sensor":"obd","time":1e9,"values":{"Speed":95.85}}"#;
     let zipped = sent("gzip = true", lines);
     assert_eq!((&*zipped.path, &*zipped.headers["content-encoding"]), ("/ingest", "gzip"));
-    assert_eq!(
-        json_lines(str::from_utf8(&zipped.body).unwrap())[0]["values"],
-        json!({"Speed": 95.85})
-    );
+    assert_eq!(json_lines(str::from_utf8(&zipped.body).unwrap())[0]["values"], json!({"Speed": 95.85}));
 
-    let body = |format| {
-        serde_json::from_slice::<Json>(&sent(&format!("format = \"{format}\""), lines).body)
-            .unwrap()
-    };
+    let body = |format| serde_json::from_slice::<Json>(&sent(&format!("format = \"{format}\""), lines).body).unwrap();
     assert_eq!(body("json")[0]["values"], json!({"Speed": 95.85}));
     let typed = &body("typed-kv")[0];
     assert_eq!(typed["content"], json!([{"name": "Speed", "type": "double", "value": "95.85"}]));
-    assert_eq!(
-        [&typed["id"], &typed["sensor"], &typed["time"]],
-        ["d", "obd", "2001-09-09T01:46:40.000Z"]
-    );
+    assert_eq!([&typed["id"], &typed["sensor"], &typed["time"]], ["d", "obd", "2001-09-09T01:46:40.000Z"]);
 }
 
 #[test]
 fn sensors_rename_and_tags_shape_what_a_sink_gets() {
     let settings = "sensors = [\"a\", \"b\"]\nrename = { x = \"X\", a.x = \"AX\", \"b.y\" = \"taken\" }\ntags = { site = \"roof\", taken = 0 }";
     let lines = ["a", "b", "c"].map(|sensor| {
-        json!({"sensor": sensor, "values": {"x": 1, "y": 2, "taken": 3}, "nodes": [{"x": 4}]})
-            .to_string()
+        json!({"sensor": sensor, "values": {"x": 1, "y": 2, "taken": 3}, "nodes": [{"x": 4}]}).to_string()
     });
     let shaped: Vec<_> = sent(settings, &lines.join("\n"))
         .records()
@@ -96,15 +84,13 @@ fn an_outage_loses_nothing_and_holds_up_no_other_sink() {
 #[test]
 fn a_file_is_rotated_by_size_and_each_part_is_a_whole_document() {
     for (format, keep) in [("jsonl", ""), ("json", ""), ("jsonl", "keep = 2")] {
-        let settings =
-            format!("format = \"{format}\"\nmax_size = \"64 KiB\"\nmax_records = 100\n{keep}");
+        let settings = format!("format = \"{format}\"\nmax_size = \"64 KiB\"\nmax_records = 100\n{keep}");
         let sandbox = Sandbox::new(&format!("[sinks.log]\nurl = \"file:out/log.txt\"\n{settings}"));
         for part in 0..2 {
             sandbox.feed("put", numbered("a", part * 1500..(part + 1) * 1500)).ok();
             sandbox.run("flush").ok();
         }
-        let mut files: Vec<_> =
-            fs::read_dir(sandbox.path("out")).unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> = fs::read_dir(sandbox.path("out")).unwrap().map(|entry| entry.unwrap().path()).collect();
         files.sort();
         let texts: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
         assert!(texts.iter().all(|text| text.len() <= 64 << 10));

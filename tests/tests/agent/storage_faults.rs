@@ -9,18 +9,11 @@ use std::{
     time::Duration,
 };
 
-use umfeld_tests::{
-    Json, Receiver, Reply, Sandbox, eventually, json_lines, numbered, numbers, of_sensor, states,
-};
+use umfeld_tests::{Json, Receiver, Reply, Sandbox, eventually, json_lines, numbered, numbers, of_sensor, states};
 
 fn segments(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let files =
-        fs::read_dir(sandbox.path("state/outbox")).unwrap().map(|entry| entry.unwrap().path());
-    files
-        .filter(|file| file.to_string_lossy().contains(".log."))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let files = fs::read_dir(sandbox.path("state/outbox")).unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|file| file.to_string_lossy().contains(".log.")).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn bytes_on_disk(sandbox: &Sandbox) -> u64 {
@@ -29,9 +22,7 @@ fn bytes_on_disk(sandbox: &Sandbox) -> u64 {
 
 /// How many records `status` records say were dropped for this cause.
 fn announced(records: &[Json], cause: &str) -> u64 {
-    let notices = of_sensor(records, "status")
-        .into_iter()
-        .filter(|record| record["values"]["cause"] == cause);
+    let notices = of_sensor(records, "status").into_iter().filter(|record| record["values"]["cause"] == cause);
     notices.map(|record| record["values"]["records"].as_u64().unwrap()).sum()
 }
 
@@ -49,12 +40,10 @@ fn two_hundred_kills_across_outages_and_lost_answers_lose_nothing() {
         }
     });
     // Small segments and frequent syncs, so that kills fall into every kind of write.
-    let outbox =
-        "[outbox]\nmax_size = \"2 MiB\"\nsync_every = \"20ms\"\n[sensors.load]\nevery = \"10ms\"\n";
+    let outbox = "[outbox]\nmax_size = \"2 MiB\"\nsync_every = \"20ms\"\n[sensors.load]\nevery = \"10ms\"\n";
     let sandbox = Sandbox::new(&format!("{outbox}{}max_records = 200", receiver.sink("10ms")));
 
-    let (mut rng, mut promised, mut printed) =
-        (fastrand::Rng::with_seed(2), BTreeSet::new(), Vec::new());
+    let (mut rng, mut promised, mut printed) = (fastrand::Rng::with_seed(2), BTreeSet::new(), Vec::new());
     for round in 0..200 {
         let agent = sandbox.start("run --json");
         let part = round * 100..(round + 1) * 100;
@@ -68,10 +57,8 @@ fn two_hundred_kills_across_outages_and_lost_answers_lose_nothing() {
         }
         promised.extend(put.wait().status.success().then_some(part).into_iter().flatten());
         // A reading is written in its own tick, so all but the last one shown must have been.
-        let readings = shown
-            .lines()
-            .filter_map(|line| line.parse::<Json>().ok())
-            .filter(|record| record["sensor"] == "load");
+        let readings =
+            shown.lines().filter_map(|line| line.parse::<Json>().ok()).filter(|record| record["sensor"] == "load");
         printed.extend(readings.collect::<Vec<_>>().into_iter().rev().skip(1));
     }
     receiver.answer_always(Reply::status(200));
@@ -80,26 +67,14 @@ fn two_hundred_kills_across_outages_and_lost_answers_lose_nothing() {
     let identity = |record: &Json| (record["run"].to_string(), record["seq"].as_u64().unwrap());
     let mut received = HashMap::new();
     for record in receiver.records() {
-        assert_eq!(
-            received.entry(identity(&record)).or_insert_with(|| record.clone()),
-            &record,
-            "a repeat differs"
-        );
+        assert_eq!(received.entry(identity(&record)).or_insert_with(|| record.clone()), &record, "a repeat differs");
     }
     let stored = sandbox.run("export").records();
-    assert!(
-        stored.iter().chain(&printed).all(|record| received.get(&identity(record)) == Some(record))
-    );
-    assert_eq!(
-        (received.len(), sandbox.ledger("cloud")),
-        (stored.len(), [stored.len() as u64, 0, 0, 0])
-    );
+    assert!(stored.iter().chain(&printed).all(|record| received.get(&identity(record)) == Some(record)));
+    assert_eq!((received.len(), sandbox.ledger("cloud")), (stored.len(), [stored.len() as u64, 0, 0, 0]));
     assert!(promised.is_subset(&numbers(&stored).into_iter().collect()));
     assert!(
-        stored
-            .iter()
-            .map(identity)
-            .all(|(run, seq)| seq == 0 || received.contains_key(&(run, seq - 1))),
+        stored.iter().map(identity).all(|(run, seq)| seq == 0 || received.contains_key(&(run, seq - 1))),
         "a run has a hole"
     );
     assert!(
@@ -113,9 +88,7 @@ fn two_hundred_kills_across_outages_and_lost_answers_lose_nothing() {
 fn damage_costs_only_its_frames_and_is_counted_and_announced() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new(&receiver.sink("1h"));
-    (0..10).for_each(|part| {
-        drop(sandbox.feed("put", numbered("a", part * 100..(part + 1) * 100)).ok())
-    });
+    (0..10).for_each(|part| drop(sandbox.feed("put", numbered("a", part * 100..(part + 1) * 100)).ok()));
     let segment = segments(&sandbox).remove(0);
     let mut bytes = fs::read(&segment).unwrap();
     let middle = bytes.len() * 45 / 100;
@@ -126,10 +99,7 @@ fn damage_costs_only_its_frames_and_is_counted_and_announced() {
     assert!(export.stderr.contains("damaged"), "{export:?}");
     sandbox.run("flush").ok();
     assert_eq!(numbers(&receiver.records()), Vec::from_iter((0..400).chain(500..1000)));
-    assert_eq!(
-        (announced(&receiver.records(), "damage"), sandbox.ledger("cloud")),
-        (100, [901, 0, 0, 100])
-    );
+    assert_eq!((announced(&receiver.records(), "damage"), sandbox.ledger("cloud")), (100, [901, 0, 0, 100]));
 }
 
 #[test]
@@ -137,9 +107,7 @@ fn junk_in_every_state_file_needs_no_person() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new(&receiver.sink("1h"));
     sandbox.feed("put", numbered("a", 0..100)).ok();
-    for name in
-        ["device-id", "memo.json", "umfeld.socket", "outbox/cursors.v1", "outbox/0000000002.log.v1"]
-    {
+    for name in ["device-id", "memo.json", "umfeld.socket", "outbox/cursors.v1", "outbox/0000000002.log.v1"] {
         sandbox.write(&format!("state/{name}"), [0xff; 5000]);
     }
     sandbox.start_agent().stop();
@@ -153,17 +121,13 @@ fn an_outbox_of_a_newer_version_is_left_alone() {
     let sandbox = Sandbox::new("");
     let file = sandbox.write("state/outbox/0000000001.log.v2", "the future");
     sandbox.run("run").fails_with("written by a newer version");
-    assert_eq!(
-        (fs::read_to_string(file).unwrap(), segments(&sandbox).len()),
-        ("the future".into(), 1)
-    );
+    assert_eq!((fs::read_to_string(file).unwrap(), segments(&sandbox).len()), ("the future".into(), 1));
 }
 
 #[test]
 fn at_the_quota_delivered_data_goes_first_and_then_the_oldest() {
     let receiver = Receiver::start();
-    let sandbox =
-        Sandbox::new(&format!("[outbox]\nmax_size = \"128 KiB\"\n{}", receiver.sink("1h")));
+    let sandbox = Sandbox::new(&format!("[outbox]\nmax_size = \"128 KiB\"\n{}", receiver.sink("1h")));
     for part in 0..10 {
         sandbox.feed("put", numbered("a", part * 3000..(part + 1) * 3000)).ok();
         sandbox.run("flush").ok();
@@ -171,9 +135,7 @@ fn at_the_quota_delivered_data_goes_first_and_then_the_oldest() {
     assert_eq!(sandbox.ledger("cloud"), [30_000, 0, 0, 0]);
     assert!((100 << 10..=128 << 10).contains(&bytes_on_disk(&sandbox)));
 
-    (10..14).for_each(|part| {
-        drop(sandbox.feed("put", numbered("a", part * 3000..(part + 1) * 3000)).ok())
-    });
+    (10..14).for_each(|part| drop(sandbox.feed("put", numbered("a", part * 3000..(part + 1) * 3000)).ok()));
     assert!(bytes_on_disk(&sandbox) <= 128 << 10);
     sandbox.run("flush").ok();
     let (records, [_, queued, _, dropped]) = (receiver.records(), sandbox.ledger("cloud"));
@@ -191,8 +153,7 @@ fn put_fails_if_the_quota_takes_its_own_records() {
     // With no sinks, records count as undelivered.
     let ledger = sandbox.status()["outbox"]["without_sink"].take();
     assert!(
-        ledger["dropped"].as_u64() > Some(10_000)
-            && ledger["queued"] == sandbox.run("export").records().len(),
+        ledger["dropped"].as_u64() > Some(10_000) && ledger["queued"] == sandbox.run("export").records().len(),
         "{ledger}"
     );
 }
@@ -200,8 +161,7 @@ fn put_fails_if_the_quota_takes_its_own_records() {
 #[test]
 fn a_chatty_sensor_cannot_push_out_the_others() {
     let receiver = Receiver::start();
-    let sandbox =
-        Sandbox::new(&format!("[outbox]\nmax_size = \"256 KiB\"\n{}", receiver.sink("1h")));
+    let sandbox = Sandbox::new(&format!("[outbox]\nmax_size = \"256 KiB\"\n{}", receiver.sink("1h")));
     for round in 0..10 {
         sandbox.feed("put", numbered("quiet", round..round + 1)).ok();
         assert_eq!(sandbox.feed("put", numbered("chatty", 0..7000)).status.success(), round == 0);
@@ -242,10 +202,7 @@ fn an_outbox_of_format_1_opens_whole() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new(&receiver.sink("1h"));
     for file in fs::read_dir(fixture.join("outbox")).unwrap().map(Result::unwrap) {
-        sandbox.write(
-            &format!("state/outbox/{}", file.file_name().display()),
-            fs::read(file.path()).unwrap(),
-        );
+        sandbox.write(&format!("state/outbox/{}", file.file_name().display()), fs::read(file.path()).unwrap());
     }
     assert_eq!(sandbox.run("export").records(), expected("stored.jsonl"));
     assert_eq!(sandbox.run("quarantine list").records(), expected("quarantined.jsonl"));
@@ -266,15 +223,9 @@ fn status_and_doctor_show_the_time_left() {
     };
     sandbox.feed("put", (0..200).map(line).collect::<String>()).ok();
     // A kilobyte a second, and room for some 830 more.
-    assert!(
-        (800..860).contains(&sandbox.status()["outbox"]["time_left_s"].as_u64().unwrap()),
-        "{}",
-        sandbox.status()
-    );
+    assert!((800..860).contains(&sandbox.status()["outbox"]["time_left_s"].as_u64().unwrap()), "{}", sandbox.status());
     for command in ["status", "doctor"] {
-        assert!(
-            sandbox.run(command).ok().stdout.contains("time left if nothing is delivered: 13m")
-        );
+        assert!(sandbox.run(command).ok().stdout.contains("time left if nothing is delivered: 13m"));
     }
 }
 
@@ -284,10 +235,7 @@ fn the_backlog_follows_a_renamed_sink_or_a_changed_url_and_outlives_a_removed_on
     let sandbox = Sandbox::new(&first.sink("1h"));
     sandbox.feed("put", numbered("a", 0..5)).ok();
     sandbox.configure(&first.sink("1h").replace("cloud", "renamed"));
-    assert_eq!(
-        (sandbox.ledger("renamed"), &sandbox.status()["sinks"]["cloud"]),
-        ([0, 5, 0, 0], &Json::Null)
-    );
+    assert_eq!((sandbox.ledger("renamed"), &sandbox.status()["sinks"]["cloud"]), ([0, 5, 0, 0], &Json::Null));
 
     sandbox.configure(&second.sink("1h").replace("cloud", "new"));
     assert!(sandbox.run("flush").ok().stderr.contains("sink renamed has 5 queued"));
@@ -303,9 +251,7 @@ fn resend_gives_a_sink_the_past_without_doubling_what_it_has_queued() {
     let receiver = Receiver::start();
     let sandbox = Sandbox::new("");
     let line = |sensor, day, n| {
-        format!(
-            "{{\"sensor\":\"{sensor}\",\"time\":\"2026-05-0{day}T12:00:00Z\",\"values\":{{\"n\":{n}}}}}\n"
-        )
+        format!("{{\"sensor\":\"{sensor}\",\"time\":\"2026-05-0{day}T12:00:00Z\",\"values\":{{\"n\":{n}}}}}\n")
     };
     sandbox.feed("put", line("a", 1, 0) + &line("b", 2, 1) + &line("a", 3, 2)).ok();
     sandbox.configure(&(receiver.sink("50ms") + "sensors = [\"a\"]"));

@@ -7,13 +7,8 @@ use std::{
     thread,
 };
 
-use rcgen::{
-    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair,
-    date_time_ymd,
-};
-use rustls::{
-    RootCertStore, ServerConfig, pki_types::PrivatePkcs8KeyDer, server::WebPkiClientVerifier,
-};
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rustls::{RootCertStore, ServerConfig, pki_types::PrivatePkcs8KeyDer, server::WebPkiClientVerifier};
 use umfeld_tests::{Ran, Receiver, Sandbox, numbered};
 
 struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -28,8 +23,7 @@ impl Authority {
     }
 
     fn issue(&self, change: impl FnOnce(&mut CertificateParams)) -> Identity {
-        let (mut params, key) =
-            (CertificateParams::new(["127.0.0.1".into()]).unwrap(), KeyPair::generate().unwrap());
+        let (mut params, key) = (CertificateParams::new(["127.0.0.1".into()]).unwrap(), KeyPair::generate().unwrap());
         change(&mut params);
         Identity(params.signed_by(&key, &self.0).unwrap(), key)
     }
@@ -44,31 +38,20 @@ fn endpoint(Identity(certificate, key): &Identity, clients: Option<&Authority>) 
         roots.add(authority.0.der().clone()).unwrap();
         WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap()
     });
-    let builder = ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .unwrap();
+    let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-    let config = builder
-        .with_client_cert_verifier(verifier)
-        .with_single_cert(vec![certificate.der().clone()], key)
-        .unwrap();
+    let config =
+        builder.with_client_cert_verifier(verifier).with_single_cert(vec![certificate.der().clone()], key).unwrap();
     Receiver::on(TcpListener::bind("127.0.0.1:0").unwrap(), Some(config))
 }
 
 /// Flushes one record. The authority is in `ca.pem`, and the record arrives if and only if that succeeds.
-fn flush(
-    receiver: &Receiver,
-    authority: &Authority,
-    settings: &str,
-    environment: &[(&str, &str)],
-) -> Ran {
+fn flush(receiver: &Receiver, authority: &Authority, settings: &str, environment: &[(&str, &str)]) -> Ran {
     let sandbox = Sandbox::new(&(receiver.sink("1h") + settings));
     sandbox.write("ca.pem", authority.0.pem());
     sandbox.feed("put", numbered("a", 0..1)).ok();
     let before = receiver.records().len();
-    let ran = sandbox
-        .spawn(sandbox.command("flush --timeout 10s").envs(environment.iter().copied()))
-        .wait();
+    let ran = sandbox.spawn(sandbox.command("flush --timeout 10s").envs(environment.iter().copied())).wait();
     assert_eq!(receiver.records().len() - before, usize::from(ran.status.success()));
     assert_eq!(sandbox.ledger("cloud")[1], u64::from(!ran.status.success()));
     ran
@@ -87,8 +70,7 @@ fn the_system_roots_or_a_private_authority_vouch_for_an_endpoint() {
     flush(&receiver, &authority, CA, &[]).ok();
     flush(&receiver, &other, &format!("ca = '''\n{}'''", authority.0.pem()), &[]).ok();
     flush(&receiver, &other, CA, &[]).fails_with("no trusted authority");
-    flush(&receiver, &authority, "ca_file = \"umfeld.toml\"", &[])
-        .fails_with("`ca_file` holds no PEM certificate");
+    flush(&receiver, &authority, "ca_file = \"umfeld.toml\"", &[]).fails_with("`ca_file` holds no PEM certificate");
 }
 
 #[test]
@@ -117,8 +99,7 @@ fn a_pin_trusts_one_certificate() {
     );
     flush(&endpoint(&identity, None), &authority, &pin, &[]).ok();
     let trusted = [("SSL_CERT_FILE", "ca.pem")];
-    flush(&endpoint(&authority.issue(|_| {}), None), &authority, &pin, &trusted)
-        .fails_with("not the pinned one");
+    flush(&endpoint(&authority.issue(|_| {}), None), &authority, &pin, &trusted).fails_with("not the pinned one");
 }
 
 #[test]
@@ -133,8 +114,7 @@ fn a_client_certificate_is_shown_when_demanded() {
     flush(&receiver, &authority, &settings(Authority::new("other").issue(|_| {})), &[])
         .fails_with("refused the client certificate");
     let mismatched = Identity(authority.issue(|_| {}).0, KeyPair::generate().unwrap());
-    flush(&receiver, &authority, &settings(mismatched), &[])
-        .fails_with("`key` does not fit the certificate");
+    flush(&receiver, &authority, &settings(mismatched), &[]).fails_with("`key` does not fit the certificate");
 }
 
 /// Tunnels one connection to the endpoint, and tells what it was asked for.
@@ -145,11 +125,8 @@ fn proxy(scheme: &'static str, endpoint: &Receiver) -> (String, mpsc::Receiver<S
     thread::spawn(move || -> io::Result<u64> {
         let mut client = listener.accept()?.0;
         let request = if scheme == "http" {
-            let head: Vec<_> = BufReader::new(&client)
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
+            let head: Vec<_> =
+                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
             head.join("\n")
         } else {

@@ -18,9 +18,7 @@ fn scans_in(walk: &Path) -> String {
         let node = |ap: &Json| {
             let [mac, ssid, rssi, freq] = ["bssid", "ssid", "rssi", "freq"].map(|key| &ap[key]);
             let age = (time - ap["seen_ms"].as_i64().unwrap()) / 1000;
-            format!(
-                r#"{{"mac":{mac},"ssid":{ssid},"rssi_dbm":{rssi},"freq_mhz":{freq},"age_s":{age}}}"#
-            )
+            format!(r#"{{"mac":{mac},"ssid":{ssid},"rssi_dbm":{rssi},"freq_mhz":{freq},"age_s":{age}}}"#)
         };
         let nodes = Vec::from_iter(scan["aps"].as_array().unwrap().iter().map(node)).join(",");
         format!("{{\"sensor\":\"wifi\",\"time\":{time},\"nodes\":[{nodes}]}}\n")

@@ -63,9 +63,7 @@ impl Agent {
     #[track_caller]
     fn scan(&self, sensor: &str, what: &str, check: impl Fn(&[Json]) -> bool) -> Vec<Json> {
         let nodes = |record: &Json| record["nodes"].as_array().unwrap().clone();
-        nodes(
-            &self.receiver.next(what, |record| record["sensor"] == sensor && check(&nodes(record))),
-        )
+        nodes(&self.receiver.next(what, |record| record["sensor"] == sensor && check(&nodes(record))))
     }
 
     #[track_caller]
@@ -97,8 +95,7 @@ impl Agent {
             sed -i -e '/^{IBEACON}/Id' -e 's/^{URL}.*/{URL} -70 020106 connectable/I' /run/beacons"
         ));
         self.hears(&[UID]);
-        let cache =
-            lab::sh("busctl call org.bluez / org.freedesktop.DBus.ObjectManager GetManagedObjects");
+        let cache = lab::sh("busctl call org.bluez / org.freedesktop.DBus.ObjectManager GetManagedObjects");
         assert!(cache.contains("C0:1A:B0:00:00:01") && cache.contains(EXAMPLE), "{cache}");
         lab::sh(": >/run/beacons");
         self.hears(&[]);
@@ -176,8 +173,7 @@ impl Agent {
         self.running.signal(Signal::SIGHUP);
         self.await_bus_connections(0);
         await_adapter("Discovering", false);
-        let threads =
-            lab::sh(&format!("cat /proc/{}/task/*/comm || true", self.running.child.id()));
+        let threads = lab::sh(&format!("cat /proc/{}/task/*/comm || true", self.running.child.id()));
         assert!(!threads.contains("btleplug"), "{threads}");
         self.running.stop();
         let records = self.receiver.records();

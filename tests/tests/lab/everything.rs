@@ -21,23 +21,17 @@ fn column(record: &Json, key: &str) -> Vec<String> {
 
 fn delivers_everything(sandbox: &Sandbox, receiver: &Receiver) {
     let agent = sandbox.start("run");
-    let stamped = |record: &Json| {
-        record["values"]["lon"] == 11.5 && record["values"]["fix_age_s"].is_number()
-    };
+    let stamped = |record: &Json| record["values"]["lon"] == 11.5 && record["values"]["fix_age_s"].is_number();
     let wifi = receiver.any("five access points, with a position", |record| {
         record["sensor"] == "wifi" && column(record, "mac").len() == 5 && stamped(record)
     });
-    assert_eq!(
-        column(&wifi, "mac"),
-        (1..=5).map(|n| format!("02:1a:b0:00:00:0{n}")).collect::<Vec<_>>()
-    );
+    assert_eq!(column(&wifi, "mac"), (1..=5).map(|n| format!("02:1a:b0:00:00:0{n}")).collect::<Vec<_>>());
     let ble = receiver.any("three beacons, with a position", |record| {
         record["sensor"] == "ble" && column(record, "mac").len() == 3 && stamped(record)
     });
     assert_eq!(column(&ble, "kind"), ["eddystone_uid", "eddystone_url", "ibeacon"]);
 
-    let values =
-        |sensor: &str| receiver.any(sensor, |record| record["sensor"] == sensor)["values"].take();
+    let values = |sensor: &str| receiver.any(sensor, |record| record["sensor"] == sensor)["values"].take();
     assert_eq!(
         values("battery"),
         json!({"level_pct": 73.0, "charging": false, "plugged": false, "power_w": 8.0, "voltage_v": 11.4})
@@ -51,10 +45,7 @@ fn delivers_everything(sandbox: &Sandbox, receiver: &Receiver) {
     assert!(track.len() >= 3);
     for fix in track {
         let second: f64 = fix["values"]["fix_time"].as_str().unwrap()[17..19].parse().unwrap();
-        assert!(
-            (fix["values"]["lat"].as_f64().unwrap() - (48.1 + second * 1e-5)).abs() < 1e-7,
-            "{fix}"
-        );
+        assert!((fix["values"]["lat"].as_f64().unwrap() - (48.1 + second * 1e-5)).abs() < 1e-7, "{fix}");
     }
     assert_eq!(sandbox.ledger("cloud")[1..], [0, 0, 0]);
 }

@@ -47,9 +47,7 @@ impl Agent {
 }
 
 fn stop_gpsd() {
-    lab::sh(
-        "id=$(pidof gpsd); kill $id; while grep -qs 'State:.[^Z]' /proc/$id/status; do sleep 0.1; done",
-    );
+    lab::sh("id=$(pidof gpsd); kill $id; while grep -qs 'State:.[^Z]' /proc/$id/status; do sleep 0.1; done");
 }
 
 #[test]

@@ -14,8 +14,7 @@ fn faults_of_the_machine() {
 
 fn a_full_disk() {
     let receiver = Receiver::start();
-    let sandbox =
-        Sandbox::new(&format!("[sensors.memory]\nevery = \"20ms\"\n{}", receiver.sink("1h")));
+    let sandbox = Sandbox::new(&format!("[sensors.memory]\nevery = \"20ms\"\n{}", receiver.sink("1h")));
     let state = sandbox.path("state").display().to_string();
     lab::sh(&format!("mkdir {state}; mount -t tmpfs -o size=512k,mode=700 full {state}"));
     let agent = sandbox.start_agent();
@@ -42,9 +41,7 @@ fn a_full_disk() {
 fn a_name_that_resolves_later() {
     let receiver = Receiver::start();
     lab::sh("echo 'hosts: files' >/etc/nsswitch.conf");
-    let sandbox = Sandbox::new(
-        &(receiver.sink("1s").replace("127.0.0.1", "hub.test") + "allow_plaintext = true"),
-    );
+    let sandbox = Sandbox::new(&(receiver.sink("1s").replace("127.0.0.1", "hub.test") + "allow_plaintext = true"));
     let agent = sandbox.start("run");
     agent.await_message("cannot look up the host");
     lab::sh("echo '127.0.0.1 hub.test' >>/etc/hosts");
@@ -56,9 +53,7 @@ fn a_clock_step_and_a_core_that_leaves() {
     let sandbox = Sandbox::new(&format!("[sensors.cpu]\nevery = \"1s\"\n{}", receiver.sink("1s")));
     let _agent = sandbox.start("run");
     let cpu = |cores: u64| {
-        receiver.next("a reading", |record| {
-            record["sensor"] == "cpu" && record["values"]["cores"] == cores
-        })
+        receiver.next("a reading", |record| record["sensor"] == "cpu" && record["values"]["cores"] == cores)
     };
     cpu(2);
 
@@ -68,9 +63,7 @@ fn a_clock_step_and_a_core_that_leaves() {
     cpu(2);
 
     lab::sh("date --set '-1 hour'");
-    let step = receiver.next("the step", |record| {
-        record["values"]["step_s"].as_f64().is_some_and(|step| step < -60.0)
-    });
+    let step = receiver.next("the step", |record| record["values"]["step_s"].as_f64().is_some_and(|step| step < -60.0));
     assert!((step["values"]["step_s"].as_f64().unwrap() + 3600.0).abs() < 5.0, "{step}");
     cpu(2);
 }

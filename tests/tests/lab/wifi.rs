@@ -49,8 +49,7 @@ struct Agent {
 impl Agent {
     fn start(user: u32, group: u32, more_config: &str) -> Self {
         let receiver = Receiver::start();
-        let config =
-            format!("[sensors.wifi]\nevery = \"5s\"\n{more_config}\n{}", receiver.sink("1s"));
+        let config = format!("[sensors.wifi]\nevery = \"5s\"\n{more_config}\n{}", receiver.sink("1s"));
         let sandbox = Sandbox::new(&config).as_user(user);
         Self { running: sandbox.spawn(sandbox.command("run").gid(group)), receiver, sandbox }
     }
@@ -118,9 +117,7 @@ fn without_a_network_manager() {
         agent.recovers_from_a_block("nl80211");
         leaves_alone_what_someone_took_down(&agent);
         reports_the_joined_access_point(&agent);
-        eventually("no more open files than at first", || {
-            (agent.open_files() <= files).then_some(())
-        });
+        eventually("no more open files than at first", || (agent.open_files() <= files).then_some(()));
         agent.stop();
 
         listens_without_privileges();
@@ -150,22 +147,18 @@ fn reports_the_joined_access_point(agent: &Agent) {
         values.retain(|key, _| key.starts_with("ap_"));
         (record["sensor"] == "network").then_some(Json::from(values))
     };
-    let lab_open = Some(
-        json!({"ap_mac": "02:1a:b0:00:00:01", "ap_ssid": "lab-open", "ap_rssi_dbm": -30, "ap_freq_mhz": 2412}),
-    );
+    let lab_open =
+        Some(json!({"ap_mac": "02:1a:b0:00:00:01", "ap_ssid": "lab-open", "ap_rssi_dbm": -30, "ap_freq_mhz": 2412}));
     assert!(agent.receiver.records().iter().filter_map(joined).all(|keys| keys == json!({})));
     eventually("wlan0 to join", || {
-        let link =
-            sh("timeout 15 iw dev wlan0 connect -w lab-open 2412 || true; iw dev wlan0 link");
+        let link = sh("timeout 15 iw dev wlan0 connect -w lab-open 2412 || true; iw dev wlan0 link");
         link.contains("Connected to").then_some(())
     });
     agent.receiver.next("the joined access point", |record| joined(record) == lab_open);
     agent.hears(&access_points());
 
     let read = |arguments| joined(&agent.sandbox.run(arguments).records()[0]);
-    eventually("it in a single reading", || {
-        (read("read network --json") == lab_open).then_some(())
-    });
+    eventually("it in a single reading", || (read("read network --json") == lab_open).then_some(()));
     sh("mkdir /tmp/root; ln -s /proc /sys /tmp/root");
     assert_eq!(read("read network --json --root /tmp/root"), Some(json!({})));
 

@@ -63,8 +63,7 @@ mod tests {
 
     #[test]
     fn bad_hex_is_named() {
-        for (text, message) in
-            [("", "no hex"), ("0x", "no hex"), ("02 1 06", "odd"), ("02g1", "'g'"), ("0ä", "'ä'")]
+        for (text, message) in [("", "no hex"), ("0x", "no hex"), ("02 1 06", "odd"), ("02g1", "'g'"), ("0ä", "'ä'")]
         {
             let error = pasted_hex(text).unwrap_err().to_string();
             assert!(error.contains(message), "{text}: {error}");

@@ -98,8 +98,7 @@ pub fn run(Args { file }: Args, blank: Record) -> Result<()> {
         ("fixes before the first date", lines.without_date),
     ];
     let skipped = skipped.iter().filter(|(_, count)| *count > 0);
-    let skipped: String =
-        skipped.map(|(what, count)| format!("\nskipped {what}: {count}")).collect();
+    let skipped: String = skipped.map(|(what, count)| format!("\nskipped {what}: {count}")).collect();
     say!("fixes: {fixes}, from {} sentences{skipped}", counts.sentences);
     Ok(())
 }

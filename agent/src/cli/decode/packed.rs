@@ -61,9 +61,7 @@ impl Input {
                 Err(Error::CutShort) if self.read_more()? => {}
                 Err(_) if self.rest().is_empty() => return Ok(None),
                 _ => {
-                    return Ok(Some(
-                        read.map_err(|error| (self.dropped + self.used as u64, error)),
-                    ));
+                    return Ok(Some(read.map_err(|error| (self.dropped + self.used as u64, error))));
                 }
             }
         }

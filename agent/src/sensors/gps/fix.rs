@@ -95,8 +95,7 @@ fn without_rollover(time: Time, wall: Time) -> Option<Time> {
     let rollovers = (wall.millis() - time.millis() + ROLLOVER_MS / 2).div_euclid(ROLLOVER_MS);
     let corrected = time.millis() + rollovers * ROLLOVER_MS;
     let fits = (corrected - wall.millis()).abs() <= CLOCK_ERROR_MS;
-    (rollovers != 0 && fits && wall.millis() >= CLOCK_IS_SET_MS)
-        .then(|| Time::saturating(corrected))
+    (rollovers != 0 && fits && wall.millis() >= CLOCK_IS_SET_MS).then(|| Time::saturating(corrected))
 }
 
 /// Checks what holds for every fix that leaves a parser.

@@ -173,10 +173,7 @@ mod tests {
         ] {
             assert_eq!(tpv(unknown), "Some(Position(None))");
         }
-        assert_eq!(
-            tpv(r#""mode":3,"lat":1,"lon":2,"alt":9,"altHAE":9"#),
-            r#"{"lat":1.0,"lon":2.0}"#
-        );
+        assert_eq!(tpv(r#""mode":3,"lat":1,"lon":2,"alt":9,"altHAE":9"#), r#"{"lat":1.0,"lon":2.0}"#);
         assert_eq!(
             tpv(r#""mode":3,"lat":1,"lon":2,"alt":9,"epx":3,"epy":4"#),
             r#"{"lat":1.0,"lon":2.0,"alt_m":9.0,"accuracy_m":5.0}"#
@@ -196,8 +193,7 @@ mod tests {
 
     #[test]
     fn damaged_lines_never_panic_or_give_an_impossible_fix() {
-        let (mut rng, mut decoder, mut fixes) =
-            (fastrand::Rng::with_seed(1), Decoder::default(), 0);
+        let (mut rng, mut decoder, mut fixes) = (fastrand::Rng::with_seed(1), Decoder::default(), 0);
         for round in 0..20_000 {
             let line = mutated(if round % 4 == 0 { SKY } else { TPV }, &mut rng);
             decoder.followed = None;

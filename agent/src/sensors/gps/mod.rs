@@ -61,8 +61,7 @@ fn build(section: &crate::config::Section) -> crate::config::Result<Box<dyn supe
 /// Damages `text` in a few places, for the parsers' tests.
 #[cfg(test)]
 fn mutated(text: &str, rng: &mut fastrand::Rng) -> Vec<u8> {
-    const PIECES: [&str; 12] =
-        ["", ",", ".", "-", "0", "9", "99999999999", "1e308", "NaN", "inf", "null", "\"é"];
+    const PIECES: [&str; 12] = ["", ",", ".", "-", "0", "9", "99999999999", "1e308", "NaN", "inf", "null", "\"é"];
     let mut bytes = text.as_bytes().to_vec();
     for _ in 0..rng.usize(1..4) {
         let start = rng.usize(..=bytes.len());

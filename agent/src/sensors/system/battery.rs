@@ -56,12 +56,7 @@ impl Supply {
 
     fn level(&self) -> Option<f64> {
         let share = |unit| Some(100.0 * self.number(&format!("{unit}_now"))? / self.full(unit)?);
-        Some(
-            self.number("capacity")
-                .or_else(|| share("energy"))
-                .or_else(|| share("charge"))?
-                .clamp(0.0, 100.0),
-        )
+        Some(self.number("capacity").or_else(|| share("energy")).or_else(|| share("charge"))?.clamp(0.0, 100.0))
     }
 
     fn watts(&self) -> Option<f64> {
@@ -73,39 +68,26 @@ impl Supply {
 fn read(root: &Path) -> Result<Reading, Trouble> {
     let (batteries, chargers): (Vec<_>, Vec<_>) = entries(&root.join("sys/class/power_supply"))?
         .into_iter()
-        .map(|folder| Supply {
-            uevent: fs::read_to_string(folder.join("uevent")).unwrap_or_default(),
-            folder,
-        })
+        .map(|folder| Supply { uevent: fs::read_to_string(folder.join("uevent")).unwrap_or_default(), folder })
         .filter(|supply| {
-            supply.text("scope").is_none_or(|scope| scope != "Device")
-                && supply.number("present") != Some(0.0)
+            supply.text("scope").is_none_or(|scope| scope != "Device") && supply.number("present") != Some(0.0)
         })
         .partition(Supply::is_battery);
     if batteries.is_empty() {
         return Err(Trouble::no("battery"));
     }
 
-    let states: Vec<_> = batteries
-        .iter()
-        .filter_map(|battery| battery.text("status"))
-        .filter(|state| state != "Unknown")
-        .collect();
+    let states: Vec<_> =
+        batteries.iter().filter_map(|battery| battery.text("status")).filter(|state| state != "Unknown").collect();
     let online = chargers.iter().filter_map(|charger| Some(charger.number("online")? > 0.0));
     let watts = batteries.iter().map(Supply::watts).sum::<Option<f64>>();
     let mut values = Fields::new();
     values.add_some("level_pct", level(&batteries).map(|level| Value::rounded(level, 2)));
-    values.add_some(
-        "charging",
-        (!states.is_empty()).then(|| states.iter().any(|state| state == "Charging")),
-    );
+    values.add_some("charging", (!states.is_empty()).then(|| states.iter().any(|state| state == "Charging")));
     values.add_some("plugged", online.reduce(|a, b| a || b));
     values.add_some("power_w", watts.map(|watts| Value::rounded(watts, 2)));
     if let [battery] = &batteries[..] {
-        values.add_some(
-            "voltage_v",
-            battery.number("voltage_now").map(|micro| Value::rounded(micro / 1e6, 3)),
-        );
+        values.add_some("voltage_v", battery.number("voltage_now").map(|micro| Value::rounded(micro / 1e6, 3)));
     }
     if values.is_empty() {
         return Err(Trouble::new(
@@ -121,8 +103,7 @@ fn read(root: &Path) -> Result<Reading, Trouble> {
 fn level(batteries: &[Supply]) -> Option<f64> {
     let (known, levels): (Vec<_>, Vec<_>) =
         batteries.iter().filter_map(|battery| Some((battery, battery.level()?))).unzip();
-    let sizes_in =
-        |unit| known.iter().map(|battery| battery.full(unit)).collect::<Option<Vec<_>>>();
+    let sizes_in = |unit| known.iter().map(|battery| battery.full(unit)).collect::<Option<Vec<_>>>();
     let sizes = sizes_in("energy").or_else(|| sizes_in("charge")).unwrap_or(vec![1.0; known.len()]);
     let charge: f64 = levels.iter().zip(&sizes).map(|(level, size)| level * size).sum();
     (!known.is_empty()).then(|| charge / sizes.iter().sum::<f64>())
@@ -134,24 +115,13 @@ mod tests {
 
     #[test]
     fn two_batteries_count_by_size_and_a_mouse_or_an_empty_bay_not_at_all() {
-        let uevent = |lines: &str| {
-            lines.split(' ').map(|line| format!("POWER_SUPPLY_{line}\n")).collect::<String>()
-        };
+        let uevent = |lines: &str| lines.split(' ').map(|line| format!("POWER_SUPPLY_{line}\n")).collect::<String>();
         let root = root_with(&[
             ("sys/class/power_supply/AC/uevent", &uevent("TYPE=Mains ONLINE=1")),
-            (
-                "sys/class/power_supply/BAT0/uevent",
-                &uevent("STATUS=Full CAPACITY=100 ENERGY_FULL=20"),
-            ),
-            (
-                "sys/class/power_supply/BAT1/uevent",
-                &uevent("STATUS=Charging ENERGY_NOW=12 ENERGY_FULL=60"),
-            ),
+            ("sys/class/power_supply/BAT0/uevent", &uevent("STATUS=Full CAPACITY=100 ENERGY_FULL=20")),
+            ("sys/class/power_supply/BAT1/uevent", &uevent("STATUS=Charging ENERGY_NOW=12 ENERGY_FULL=60")),
             ("sys/class/power_supply/BAT2/uevent", &uevent("TYPE=Battery PRESENT=0 CAPACITY=0")),
-            (
-                "sys/class/power_supply/mouse/uevent",
-                &uevent("TYPE=Battery SCOPE=Device CAPACITY=1"),
-            ),
+            ("sys/class/power_supply/mouse/uevent", &uevent("TYPE=Battery SCOPE=Device CAPACITY=1")),
         ]);
         let values = serde_json::to_string(&read(root.path()).unwrap().values).unwrap();
         assert_eq!(values, r#"{"level_pct":40.0,"charging":true,"plugged":true}"#);

@@ -14,11 +14,7 @@ use crate::{
 pub const KIND: Kind = Kind {
     about: "How the processor's time was spent since the last reading. The percentages are left out when the \
             kernel's counters have not moved or have gone backwards.",
-    settings: &[Setting {
-        name: "per_core",
-        default: "`false`",
-        about: "Adds a node for each core.",
-    }],
+    settings: &[Setting { name: "per_core", default: "`false`", about: "Adds a node for each core." }],
     keys: &[
         Key("usage_pct", "All but idle and I/O wait"),
         Key("user_pct", "Programs, at any priority"),
@@ -26,20 +22,12 @@ pub const KIND: Kind = Kind {
         Key("iowait_pct", "Idle, with I/O outstanding"),
         Key("steal_pct", "Taken by the hypervisor"),
         Key("cores", "Cores online"),
-        Key(
-            "since_boot",
-            "`true` for a copy of `/proc` that stands still: the figures are then averages since boot",
-        ),
+        Key("since_boot", "`true` for a copy of `/proc` that stands still: the figures are then averages since boot"),
     ],
     node_keys: &[Key("core", "The core's number; the node also has the five percentages")],
     ..Kind::new("cpu", |section| {
         let per_core = section.get("per_core")?.unwrap_or(false);
-        Ok(Box::new(Cpu {
-            file: ProcFile::new("proc/stat"),
-            per_core,
-            before: Stat::default(),
-            now: Stat::default(),
-        }))
+        Ok(Box::new(Cpu { file: ProcFile::new("proc/stat"), per_core, before: Stat::default(), now: Stat::default() }))
     })
 };
 
@@ -72,10 +60,7 @@ impl Sensor for Cpu {
         if self.per_core {
             let node = |&(core, now): &(u64, Ticks)| {
                 let mut node = Fields::from_iter([("core", core)]);
-                Ticks::add_shares(
-                    self.before.core(core).and_then(|before| now.since(before)),
-                    &mut node,
-                );
+                Ticks::add_shares(self.before.core(core).and_then(|before| now.since(before)), &mut node);
                 node
             };
             reading.nodes = Some(self.now.cores.iter().map(node).collect());
@@ -100,13 +85,7 @@ impl Ticks {
             count += 1;
         }
         let [user, nice, system, idle, iowait, irq, softirq, steal] = columns;
-        (count >= 4).then_some(Self([
-            user + nice,
-            system + irq + softirq,
-            steal,
-            idle + iowait,
-            iowait,
-        ]))
+        (count >= 4).then_some(Self([user + nice, system + irq + softirq, steal, idle + iowait, iowait]))
     }
 
     fn total(&self) -> i128 {
@@ -194,10 +173,7 @@ mod tests {
 
     #[test]
     fn shares_leave_out_guest_time_which_user_time_holds() {
-        assert_eq!(
-            usage("cpu 0 0 0 0", "cpu 20 10 5 40 10 3 2 10 15 5"),
-            "50.0 30.0 10.0 10.0 10.0"
-        );
+        assert_eq!(usage("cpu 0 0 0 0", "cpu 20 10 5 40 10 3 2 10 15 5"), "50.0 30.0 10.0 10.0 10.0");
     }
 
     #[test]
@@ -224,8 +200,7 @@ mod tests {
     #[test]
     fn this_machine_reads_as_procfs_reads_it() {
         let text = std::fs::read("/proc/stat").unwrap();
-        let theirs =
-            procfs::KernelStats::from_read(&text[..], procfs::current_system_info()).unwrap();
+        let theirs = procfs::KernelStats::from_read(&text[..], procfs::current_system_info()).unwrap();
         let mut ours = Stat::default();
         ours.parse(&text).unwrap();
         assert_eq!(ours.cores.len(), theirs.cpu_time.len());

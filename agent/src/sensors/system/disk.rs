@@ -20,16 +20,8 @@ pub const KIND: Kind = Kind {
     about: "Space on one file system and, if asked, on all.",
     every: Duration::from_secs(60),
     settings: &[
-        Setting {
-            name: "path",
-            default: "`\"/\"`",
-            about: "Any path on the file system that `values` describes.",
-        },
-        Setting {
-            name: "all",
-            default: "`false`",
-            about: "Adds a node for each local file system.",
-        },
+        Setting { name: "path", default: "`\"/\"`", about: "Any path on the file system that `values` describes." },
+        Setting { name: "all", default: "`false`", about: "Adds a node for each local file system." },
     ],
     keys: &[
         Key("total_bytes", "Size"),
@@ -53,24 +45,17 @@ fn read(path: &Path, all: bool) -> Result<Reading, Trouble> {
         ..Trouble::reading(path, &error.into())
     })?);
     if all {
-        let disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing()).map_err(
-            |error| {
-                Trouble::new(
-                    State::Failed,
-                    format!("cannot list the file systems: {error}"),
-                    "check that /proc is mounted",
-                )
-            },
-        )?;
+        let disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing()).map_err(|error| {
+            Trouble::new(State::Failed, format!("cannot list the file systems: {error}"), "check that /proc is mounted")
+        })?;
         let mut seen = HashSet::<PathBuf>::new();
-        let nodes =
-            disks.iter().filter(|disk| seen.insert(disk.mount_point().into())).filter_map(|disk| {
-                let mut node = Fields::new();
-                node.add("mount", &*disk.mount_point().to_string_lossy());
-                node.add("file_system", &*disk.file_system().to_string_lossy());
-                node.extend(space(disk.mount_point()).ok()?);
-                Some(node)
-            });
+        let nodes = disks.iter().filter(|disk| seen.insert(disk.mount_point().into())).filter_map(|disk| {
+            let mut node = Fields::new();
+            node.add("mount", &*disk.mount_point().to_string_lossy());
+            node.add("file_system", &*disk.file_system().to_string_lossy());
+            node.extend(space(disk.mount_point()).ok()?);
+            Some(node)
+        });
         reading.nodes = Some(nodes.collect());
     }
     Ok(reading)

@@ -16,18 +16,14 @@ pub const LIGHT: Kind = Kind {
 pub const ACCELERATION: Kind = Kind {
     about: "Acceleration, gravity included, from an IIO device, along the axes of the machine where the driver knows them.",
     keys: &[Key("x_mps2", "Along x"), Key("y_mps2", "Along y"), Key("z_mps2", "Along z")],
-    ..Kind::new("acceleration", |_| {
-        Ok(Blocking::sensor(|root| vector(root, "accel", 1.0, &ACCELERATION)))
-    })
+    ..Kind::new("acceleration", |_| Ok(Blocking::sensor(|root| vector(root, "accel", 1.0, &ACCELERATION))))
 };
 
 pub const MAGNETIC_FIELD: Kind = Kind {
     about: "The magnetic field, from an IIO device, along the axes of the machine where the driver knows them.",
     keys: &[Key("x_ut", "Along x, in microtesla"), Key("y_ut", "Along y"), Key("z_ut", "Along z")],
     // The kernel gives gauss.
-    ..Kind::new("magnetic_field", |_| {
-        Ok(Blocking::sensor(|root| vector(root, "magn", 100.0, &MAGNETIC_FIELD)))
-    })
+    ..Kind::new("magnetic_field", |_| Ok(Blocking::sensor(|root| vector(root, "magn", 100.0, &MAGNETIC_FIELD))))
 };
 
 const DEVICES: &str = "sys/bus/iio/devices";
@@ -36,10 +32,7 @@ fn light(root: &Path) -> Result<Reading, Trouble> {
     for device in entries(&root.join(DEVICES))? {
         for name in ["illuminance", "illuminance0"] {
             if let Some(lux) = channel(&device, "illuminance", name)? {
-                return Ok(Reading::of(Fields::from_iter([(
-                    LIGHT.keys[0].0,
-                    Value::rounded(lux, 2),
-                )])));
+                return Ok(Reading::of(Fields::from_iter([(LIGHT.keys[0].0, Value::rounded(lux, 2))])));
             }
         }
     }
@@ -50,13 +43,8 @@ fn vector(root: &Path, quantity: &str, factor: f64, kind: &Kind) -> Result<Readi
     for device in entries(&root.join(DEVICES))? {
         let axis = |axis| channel(&device, quantity, &format!("{quantity}_{axis}"));
         let (Some(x), Some(y), Some(z)) = (axis("x")?, axis("y")?, axis("z")?) else { continue };
-        let turned =
-            mount_matrix(&device, quantity).map(|row| row[0] * x + row[1] * y + row[2] * z);
-        let values = kind
-            .keys
-            .iter()
-            .zip(turned)
-            .map(|(key, value)| (key.0, Value::rounded(value * factor, 3)));
+        let turned = mount_matrix(&device, quantity).map(|row| row[0] * x + row[1] * y + row[2] * z);
+        let values = kind.keys.iter().zip(turned).map(|(key, value)| (key.0, Value::rounded(value * factor, 3)));
         return Ok(Reading::of(values.collect()));
     }
     Err(Trouble::no(&format!("{} sensor", kind.name.replace('_', " "))))
@@ -75,13 +63,9 @@ fn channel(device: &Path, quantity: &str, name: &str) -> Result<Option<f64>, Tro
         return Ok(Some(input));
     }
     // Channels of one quantity may share these.
-    let shared = |suffix| {
-        [name, quantity]
-            .iter()
-            .find_map(|name| attribute::<f64>(device, &format!("in_{name}_{suffix}")))
-    };
-    Ok(value("raw")?
-        .map(|raw| (raw + shared("offset").unwrap_or(0.0)) * shared("scale").unwrap_or(1.0)))
+    let shared =
+        |suffix| [name, quantity].iter().find_map(|name| attribute::<f64>(device, &format!("in_{name}_{suffix}")));
+    Ok(value("raw")?.map(|raw| (raw + shared("offset").unwrap_or(0.0)) * shared("scale").unwrap_or(1.0)))
 }
 
 /// Turns the chip's axes into the machine's.
@@ -89,10 +73,8 @@ fn mount_matrix(device: &Path, quantity: &str) -> [[f64; 3]; 3] {
     let names = [&format!("in_{quantity}_mount_matrix"), "in_mount_matrix", "mount_matrix"];
     let stated = names.iter().find_map(|name| {
         let text = attribute::<String>(device, name)?;
-        let numbers: Vec<f64> = text
-            .split([',', ';'])
-            .map(|number| number.trim().parse().ok())
-            .collect::<Option<_>>()?;
+        let numbers: Vec<f64> =
+            text.split([',', ';']).map(|number| number.trim().parse().ok()).collect::<Option<_>>()?;
         numbers.as_chunks::<3>().0.try_into().ok()
     });
     stated.unwrap_or([[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]])
@@ -112,18 +94,13 @@ mod tests {
             ("sys/bus/iio/devices/iio:device1/in_accel_y_raw", "20\n"),
             ("sys/bus/iio/devices/iio:device1/in_accel_z_raw", "-981\n"),
             ("sys/bus/iio/devices/iio:device1/in_accel_scale", "0.01\n"),
-            (
-                "sys/bus/iio/devices/iio:device1/in_accel_mount_matrix",
-                "0, 1, 0; -1, 0, 0; 0, 0, 1\n",
-            ),
+            ("sys/bus/iio/devices/iio:device1/in_accel_mount_matrix", "0, 1, 0; -1, 0, 0; 0, 0, 1\n"),
             ("sys/bus/iio/devices/iio:device2/in_magn_x_input", "0.2\n"),
             ("sys/bus/iio/devices/iio:device2/in_magn_y_input", "0\n"),
             ("sys/bus/iio/devices/iio:device2/in_magn_z_raw", "-400\n"),
             ("sys/bus/iio/devices/iio:device2/in_magn_z_scale", "0.001\n"),
         ]);
-        let shown = |reading: Result<Reading, Trouble>| {
-            serde_json::to_string(&reading.unwrap().values).unwrap()
-        };
+        let shown = |reading: Result<Reading, Trouble>| serde_json::to_string(&reading.unwrap().values).unwrap();
         assert_eq!(shown(light(root.path())), r#"{"illuminance_lux":60.0}"#);
         assert_eq!(
             shown(vector(root.path(), "accel", 1.0, &ACCELERATION)),

@@ -11,10 +11,7 @@ pub const KIND: Kind = Kind {
     keys: &[
         Key("total_bytes", "Usable memory"),
         Key("free_bytes", "Not in use at all"),
-        Key(
-            "available_bytes",
-            "What programs can have without swapping; kernels before 3.14 do not say",
-        ),
+        Key("available_bytes", "What programs can have without swapping; kernels before 3.14 do not say"),
         Key("buffers_bytes", "Block device cache"),
         Key("cached_bytes", "File cache"),
         Key("swap_total_bytes", "Swap space"),
@@ -39,10 +36,7 @@ impl Sensor for Memory {
 fn parse(text: &[u8]) -> Option<Fields> {
     let mut values = Fields::with_capacity(LABELS.len());
     let known = lines(text).filter_map(|line| {
-        LABELS
-            .iter()
-            .zip(KIND.keys)
-            .find_map(|(label, key)| Some((key, line.strip_prefix(label.as_bytes())?)))
+        LABELS.iter().zip(KIND.keys).find_map(|(label, key)| Some((key, line.strip_prefix(label.as_bytes())?)))
     });
     for (Key(key, _), rest) in known.take(LABELS.len()) {
         values.add(key, numbers(rest).next()?.checked_mul(1024)?);
@@ -60,15 +54,8 @@ mod tests {
     fn this_machine_reads_as_procfs_reads_it() {
         let text = std::fs::read("/proc/meminfo").unwrap();
         let m = procfs::Meminfo::from_read(&text[..]).unwrap();
-        let theirs = [
-            m.mem_total,
-            m.mem_free,
-            m.mem_available.unwrap(),
-            m.buffers,
-            m.cached,
-            m.swap_total,
-            m.swap_free,
-        ];
+        let theirs =
+            [m.mem_total, m.mem_free, m.mem_available.unwrap(), m.buffers, m.cached, m.swap_total, m.swap_free];
         assert_eq!(parse(&text).unwrap(), KIND.keys.iter().map(|key| key.0).zip(theirs).collect());
     }
 

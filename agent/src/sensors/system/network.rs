@@ -145,8 +145,7 @@ impl Traffic {
             let usual = if any_hardware { is_hardware(interface) } else { name != "lo" };
             if self.chosen.is_some() || usual {
                 self.any_wireless |= interface.link == Link::Wireless;
-                for ((total, now), before) in self.totals.iter_mut().zip(now).zip(interface.before)
-                {
+                for ((total, now), before) in self.totals.iter_mut().zip(now).zip(interface.before) {
                     // A counter that is lower than before has started again from zero.
                     *total = total.saturating_add(now.checked_sub(before).unwrap_or(now));
                 }
@@ -236,10 +235,7 @@ mod tests {
             let counters = counters(columns).unwrap();
             let t = &theirs[name.as_str()];
             let received = [t.recv_bytes, t.recv_packets, t.recv_errs, t.recv_drop];
-            assert_eq!(
-                counters[..],
-                [received, [t.sent_bytes, t.sent_packets, t.sent_errs, t.sent_drop]].concat()
-            );
+            assert_eq!(counters[..], [received, [t.sent_bytes, t.sent_packets, t.sent_errs, t.sent_drop]].concat());
         }
     }
 }

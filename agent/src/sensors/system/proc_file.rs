@@ -22,16 +22,10 @@ impl ProcFile {
     }
 
     /// What `parse` makes of the file's present content.
-    pub fn read<T>(
-        &mut self,
-        cx: &Context,
-        parse: impl FnOnce(&[u8]) -> Option<T>,
-    ) -> Result<T, Trouble> {
-        let length =
-            self.fill(cx).map_err(|error| Trouble::reading(&cx.root.join(self.name), &error))?;
+    pub fn read<T>(&mut self, cx: &Context, parse: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, Trouble> {
+        let length = self.fill(cx).map_err(|error| Trouble::reading(&cx.root.join(self.name), &error))?;
         parse(&self.buffer[..length]).ok_or_else(|| {
-            let reason =
-                format!("{} is not in the kernel's format", cx.root.join(self.name).display());
+            let reason = format!("{} is not in the kernel's format", cx.root.join(self.name).display());
             Trouble::new(State::Failed, reason, "report this as a bug, with a copy of the file")
         })
     }

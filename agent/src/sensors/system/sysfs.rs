@@ -34,11 +34,7 @@ impl<F: Fn(&Path) -> Result<Reading, Trouble> + Clone + Send + 'static> Sensor f
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>, Trouble> {
     let mut paths: Vec<_> = match fs::read_dir(folder) {
         Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Vec::new()
-        }
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Vec::new(),
         Err(error) => return Err(Trouble::reading(folder, &error)),
     };
     paths.sort();

@@ -12,10 +12,7 @@ pub const KIND: Kind = Kind {
     every: Duration::from_secs(60),
     fastest: Duration::from_millis(100),
     keys: &[Key("max_c", "The highest of them")],
-    node_keys: &[
-        Key("name", "The chip or zone, and the input's label"),
-        Key("temperature_c", "Its reading"),
-    ],
+    node_keys: &[Key("name", "The chip or zone, and the input's label"), Key("temperature_c", "Its reading")],
     ..Kind::new("temperature", |_| Ok(Blocking::sensor(read)))
 };
 
@@ -24,11 +21,8 @@ fn read(root: &Path) -> Result<Reading, Trouble> {
     for chip in entries(&root.join("sys/class/hwmon"))? {
         let name = attribute(&chip, "name").unwrap_or_else(|| file_name(&chip).to_owned());
         for file in entries(&chip)? {
-            if let Some(input) =
-                file_name(&file).strip_suffix("_input").filter(|input| input.starts_with("temp"))
-            {
-                let label =
-                    attribute(&chip, &format!("{input}_label")).unwrap_or_else(|| input.to_owned());
+            if let Some(input) = file_name(&file).strip_suffix("_input").filter(|input| input.starts_with("temp")) {
+                let label = attribute(&chip, &format!("{input}_label")).unwrap_or_else(|| input.to_owned());
                 found.push((format!("{name} {label}"), attribute::<f64>(&chip, file_name(&file))));
             }
         }
@@ -36,24 +30,18 @@ fn read(root: &Path) -> Result<Reading, Trouble> {
     }
     for zone in entries(&root.join("sys/class/thermal"))? {
         // Most zones are monitors too, with underscores for hyphens.
-        if let Some(name) = attribute::<String>(&zone, "type")
-            .filter(|name| !chips.contains(&name.replace('-', "_")))
-        {
+        if let Some(name) = attribute::<String>(&zone, "type").filter(|name| !chips.contains(&name.replace('-', "_"))) {
             found.push((name, attribute(&zone, "temp")));
         }
     }
 
     // An input with nothing connected reads -128 or absolute zero.
-    let found = found
-        .into_iter()
-        .filter_map(|(name, millis)| Some((name, millis? / 1000.0)))
-        .filter(|&(_, c)| c > -100.0);
+    let found =
+        found.into_iter().filter_map(|(name, millis)| Some((name, millis? / 1000.0))).filter(|&(_, c)| c > -100.0);
     let found: Vec<_> = found.collect();
-    let hottest =
-        found.iter().map(|&(_, c)| c).reduce(f64::max).ok_or_else(|| Trouble::no("thermometer"))?;
-    let node = |(name, c): (String, f64)| {
-        Fields::from_iter([("name", name.into()), ("temperature_c", Value::rounded(c, 2))])
-    };
+    let hottest = found.iter().map(|&(_, c)| c).reduce(f64::max).ok_or_else(|| Trouble::no("thermometer"))?;
+    let node =
+        |(name, c): (String, f64)| Fields::from_iter([("name", name.into()), ("temperature_c", Value::rounded(c, 2))]);
     let mut reading = Reading::scan(found.into_iter().map(node).collect());
     reading.values.add("max_c", Value::rounded(hottest, 2));
     Ok(reading)

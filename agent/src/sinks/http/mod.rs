@@ -17,9 +17,7 @@ use crate::sensors::{State, Trouble};
 pub const KIND: TransportKind = TransportKind {
     schemes: &["https", "http"],
     settings: &[settings::SETTINGS, tls::SETTINGS],
-    build: |section, url, format| {
-        Ok(Box::new(Http { settings: Settings::read(section, url, format)?, session: None }))
-    },
+    build: |section, url, format| Ok(Box::new(Http { settings: Settings::read(section, url, format)?, session: None })),
 };
 
 /// How much of an answer is read.
@@ -36,21 +34,11 @@ impl Transport for Http {
     async fn send(&mut self, mut body: Vec<u8>) -> Result<(), Failure> {
         if self.settings.gzip {
             let mut zipper = GzEncoder::new(Vec::new(), Compression::default());
-            body = zipper
-                .write_all(&body)
-                .and_then(|()| zipper.finish())
-                .expect("a Vec takes every write");
+            body = zipper.write_all(&body).and_then(|()| zipper.finish()).expect("a Vec takes every write");
         }
-        let session = self
-            .session
-            .take()
-            .map_or_else(|| self.settings.open(), Ok)
-            .map_err(Failure::set_up)?;
+        let session = self.session.take().map_or_else(|| self.settings.open(), Ok).map_err(Failure::set_up)?;
         let verdict = self.request(&session, Method::POST, body).await?.judge();
-        if matches!(
-            verdict,
-            Ok(()) | Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. })
-        ) {
+        if matches!(verdict, Ok(()) | Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. })) {
             self.session = Some(session);
         }
         verdict
@@ -61,15 +49,11 @@ impl Transport for Http {
     }
 
     async fn probe(&mut self) -> Result<(), Trouble> {
-        let reply = self
-            .request(&self.settings.open()?, Method::HEAD, Vec::new())
-            .await
-            .map_err(|failure| failure.trouble)?;
+        let reply =
+            self.request(&self.settings.open()?, Method::HEAD, Vec::new()).await.map_err(|failure| failure.trouble)?;
         // An endpoint need not know HEAD, so only a few answers say anything about POST.
         match reply.judge() {
-            Err(Failure { trouble, .. })
-                if reply.status.is_redirection() || trouble.state == State::Denied =>
-            {
+            Err(Failure { trouble, .. }) if reply.status.is_redirection() || trouble.state == State::Denied => {
                 Err(trouble)
             }
             _ => Ok(()),
@@ -78,16 +62,8 @@ impl Transport for Http {
 }
 
 impl Http {
-    async fn request(
-        &self,
-        session: &Session,
-        method: Method,
-        body: Vec<u8>,
-    ) -> Result<Reply, Failure> {
-        let request = session
-            .client
-            .request(method, self.settings.url.clone())
-            .headers(session.headers.clone());
+    async fn request(&self, session: &Session, method: Method, body: Vec<u8>) -> Result<Reply, Failure> {
+        let request = session.client.request(method, self.settings.url.clone()).headers(session.headers.clone());
         let mut response = request.body(body).send().await.map_err(reply::explain)?;
         let mut start = Vec::new();
         while start.len() < REPLY_BYTES
@@ -101,11 +77,6 @@ impl Http {
             body = session.secrets.iter().fold(body, |body, secret| body.replace(secret, "***"));
         }
         let over_tls = self.settings.url.scheme() == "https";
-        Ok(Reply {
-            status: response.status(),
-            headers: std::mem::take(response.headers_mut()),
-            body,
-            over_tls,
-        })
+        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body, over_tls })
     }
 }

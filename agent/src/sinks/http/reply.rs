@@ -46,17 +46,11 @@ impl Reply {
             ),
             400 | 422 => (Refused, State::Failed, ""),
             413 => (TooLarge, State::Failed, ""),
-            401 | 403 | 407 => {
-                (SetUp, State::Denied, "check the sink's token or password; records are kept")
+            401 | 403 | 407 => (SetUp, State::Denied, "check the sink's token or password; records are kept"),
+            429 => {
+                (passing, State::Throttled, "the agent waits and tries again; a longer `every` makes fewer requests")
             }
-            429 => (
-                passing,
-                State::Throttled,
-                "the agent waits and tries again; a longer `every` makes fewer requests",
-            ),
-            408 | 425 | 500.. => {
-                (passing, State::Failed, "the agent keeps trying; records are kept")
-            }
+            408 | 425 | 500.. => (passing, State::Failed, "the agent keeps trying; records are kept"),
             _ => (SetUp, State::Failed, "check the sink's `url` and `format`; records are kept"),
         };
         let mut reason = format!("the endpoint answered {}", self.status);
@@ -69,11 +63,9 @@ impl Reply {
     /// By its content: servers label a plain `ok` as HTML too.
     fn is_web_page(&self) -> bool {
         let body = self.body.trim_start_matches('\u{feff}').trim_start().to_ascii_lowercase();
-        let marks =
-            ["<!doctype html", "<html", "<head", "<body", "<meta", "<script", "<form", "<title"];
+        let marks = ["<!doctype html", "<html", "<head", "<body", "<meta", "<script", "<form", "<title"];
         let is_mark = |mark: &&str| {
-            body.match_indices(mark)
-                .any(|(at, _)| !body[at + mark.len()..].starts_with(char::is_alphanumeric))
+            body.match_indices(mark).any(|(at, _)| !body[at + mark.len()..].starts_with(char::is_alphanumeric))
         };
         body.starts_with('<') && marks.iter().any(is_mark)
     }
@@ -84,10 +76,7 @@ impl Reply {
         let date = |name| rfc2822::DateTimeParser::new().parse_timestamp(text(name)?).ok();
         let wait = match text(RETRY_AFTER)?.trim().parse() {
             Ok(seconds) => Duration::from_secs(seconds),
-            Err(_) => date(RETRY_AFTER)?
-                .duration_since(date(DATE).unwrap_or_else(Timestamp::now))
-                .try_into()
-                .ok()?,
+            Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(Timestamp::now)).try_into().ok()?,
         };
         Some(wait.min(LONGEST_RETRY_AFTER))
     }
@@ -107,16 +96,11 @@ pub fn explain(error: reqwest::Error) -> Failure {
     if let Some(tls) = causes.iter().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
         return Failure::set_up(tls::explain(tls));
     }
-    let (what, remedy) = match causes.iter().any(|cause| cause.to_string().starts_with("dns error"))
-    {
-        true => (
-            "cannot look up the host",
-            "check the network and the sink's `url`; the agent keeps trying",
-        ),
-        false if error.is_connect() => (
-            "cannot connect",
-            "check the network, and that the endpoint runs; the agent keeps trying",
-        ),
+    let (what, remedy) = match causes.iter().any(|cause| cause.to_string().starts_with("dns error")) {
+        true => ("cannot look up the host", "check the network and the sink's `url`; the agent keeps trying"),
+        false if error.is_connect() => {
+            ("cannot connect", "check the network, and that the endpoint runs; the agent keeps trying")
+        }
         false => ("the connection broke", "the agent keeps trying; records are kept"),
     };
     Failure::passing(format!("{what}: {}", causes[causes.len() - 1]), remedy)
@@ -126,16 +110,8 @@ pub fn explain(error: reqwest::Error) -> Failure {
 mod tests {
     use super::*;
 
-    fn judge(
-        status: u16,
-        headers: &[(&'static str, &str)],
-        body: &str,
-        over_tls: bool,
-    ) -> Option<FailureKind> {
-        let headers = headers
-            .iter()
-            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-            .collect();
+    fn judge(status: u16, headers: &[(&'static str, &str)], body: &str, over_tls: bool) -> Option<FailureKind> {
+        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         Reply { status: status.try_into().unwrap(), headers, body: body.into(), over_tls }
             .judge()
             .err()
@@ -154,29 +130,17 @@ mod tests {
             assert_eq!(judge(200, &[], page, true), None);
         }
         for answer in ["ok", "", "[]", "<result><header/></result>", r#"{"echo":"<html>"}"#] {
-            assert_eq!(
-                judge(200, &[("content-type", "text/html")], answer, false),
-                None,
-                "{answer}"
-            );
+            assert_eq!(judge(200, &[("content-type", "text/html")], answer, false), None, "{answer}");
         }
     }
 
     #[test]
     fn retry_after_is_seconds_or_a_date_and_has_a_limit() {
-        let after = |seconds| {
-            Some(FailureKind::Passing { retry_after: Some(Duration::from_secs(seconds)) })
-        };
-        let dated = [
-            ("date", "Sat, 02 Jan 2027 07:00:00 GMT"),
-            ("retry-after", "Sat, 02 Jan 2027 07:02:00 GMT"),
-        ];
+        let after = |seconds| Some(FailureKind::Passing { retry_after: Some(Duration::from_secs(seconds)) });
+        let dated = [("date", "Sat, 02 Jan 2027 07:00:00 GMT"), ("retry-after", "Sat, 02 Jan 2027 07:02:00 GMT")];
         assert_eq!(judge(429, &[("retry-after", "7")], "", true), after(7));
         assert_eq!(judge(503, &dated, "", true), after(120));
         assert_eq!(judge(503, &[("retry-after", "18446744073709551615")], "", true), after(86_400));
-        assert_eq!(
-            judge(503, &[("retry-after", "soon")], "", true),
-            Some(FailureKind::Passing { retry_after: None })
-        );
+        assert_eq!(judge(503, &[("retry-after", "soon")], "", true), Some(FailureKind::Passing { retry_after: None }));
     }
 }

@@ -5,8 +5,8 @@ use std::{net::IpAddr, time::Duration};
 use reqwest::{
     Client, Proxy, Url,
     header::{
-        AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName,
-        HeaderValue, TRANSFER_ENCODING,
+        AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
+        TRANSFER_ENCODING,
     },
     redirect::Policy,
 };
@@ -19,11 +19,7 @@ use crate::{
 };
 
 pub const SETTINGS: &[Setting] = &[
-    Setting {
-        name: "token_env",
-        default: "none",
-        about: "The environment variable that holds a bearer token.",
-    },
+    Setting { name: "token_env", default: "none", about: "The environment variable that holds a bearer token." },
     Setting {
         name: "token_file",
         default: "none",
@@ -31,19 +27,11 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting { name: "token", default: "none", about: "The token itself." },
     Setting { name: "username", default: "none", about: "For basic authentication." },
-    Setting {
-        name: "password_env",
-        default: "none",
-        about: "The environment variable that holds its password.",
-    },
+    Setting { name: "password_env", default: "none", about: "The environment variable that holds its password." },
     Setting { name: "password_file", default: "none", about: "The file that holds it." },
     Setting { name: "password", default: "none", about: "The password itself." },
     Setting { name: "headers", default: "none", about: "A table of further request headers." },
-    Setting {
-        name: "gzip",
-        default: "`false`",
-        about: "Compresses the body, with `Content-Encoding: gzip`.",
-    },
+    Setting { name: "gzip", default: "`false`", about: "Compresses the body, with `Content-Encoding: gzip`." },
     Setting {
         name: "proxy",
         default: "`HTTPS_PROXY` and its kin, except for loopback",
@@ -76,34 +64,27 @@ pub struct Session {
 
 fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 impl Settings {
     pub fn read(section: &Section, url: Url, format: Format) -> config::Result<Self> {
         let gzip = section.get("gzip")?.unwrap_or(false);
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(format.media_type))]);
+        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(format.media_type))]);
         if gzip {
             headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         }
         if let Some(table) = section.section("headers")? {
             for key in table.keys() {
-                let name = HeaderName::try_from(key)
-                    .map_err(|_| table.error(key, "not a header's name"))?;
+                let name = HeaderName::try_from(key).map_err(|_| table.error(key, "not a header's name"))?;
                 if [CONTENT_LENGTH, CONTENT_ENCODING, TRANSFER_ENCODING].contains(&name) {
-                    return Err(table
-                        .error(key, "the agent sets this header itself")
-                        .help("remove it"));
+                    return Err(table.error(key, "the agent sets this header itself").help("remove it"));
                 }
-                headers
-                    .extend(table.parsed(key, HeaderValue::from_str)?.map(|value| (name, value)));
+                headers.extend(table.parsed(key, HeaderValue::from_str)?.map(|value| (name, value)));
             }
         }
 
-        let (token, password) =
-            (Secret::read(section, "token")?, Secret::read(section, "password")?);
+        let (token, password) = (Secret::read(section, "token")?, Secret::read(section, "password")?);
         let username = section.text("username")?.map(String::from);
         if let Some(password) = password.as_ref().filter(|_| username.is_none()) {
             return Err(section.error(password.key(), "needs a `username`"));
@@ -115,24 +96,18 @@ impl Settings {
             .count()
             > 1
         {
-            let help =
-                "keep one of: a token, a username, a user in the URL, an Authorization header";
-            return Err(section
-                .error("url", "the sink has more than one way to log in")
-                .help(help));
+            let help = "keep one of: a token, a username, a user in the URL, an Authorization header";
+            return Err(section.error("url", "the sink has more than one way to log in").help(help));
         }
 
         let proxy = section.parsed("proxy", |text| {
-            let url = Url::parse(text)
-                .ok()
-                .filter(|url| ["http", "socks5", "socks5h"].contains(&url.scheme()));
+            let url = Url::parse(text).ok().filter(|url| ["http", "socks5", "socks5h"].contains(&url.scheme()));
             url.and_then(|url| Some((url.clone(), Proxy::all(url).ok()?)))
                 .ok_or("expected an http://, socks5:// or socks5h:// URL")
         })?;
         let local = is_loopback(&url) && proxy.as_ref().is_none_or(|(proxy, _)| is_loopback(proxy));
         let tls = Tls::read(section, url.scheme() == "https", local)?;
-        let keeps_connection =
-            section.parsed("every", units::duration)?.is_none_or(|every| every <= LONGEST_IDLE);
+        let keeps_connection = section.parsed("every", units::duration)?.is_none_or(|every| every <= LONGEST_IDLE);
         Ok(Self { url, gzip, keeps_connection, headers, token, username, password, proxy, tls })
     }
 
@@ -150,11 +125,7 @@ impl Settings {
             None => builder,
         };
         let unusable = |error: reqwest::Error| {
-            Trouble::new(
-                State::Failed,
-                error.without_url().to_string(),
-                "check the sink's settings",
-            )
+            Trouble::new(State::Failed, error.without_url().to_string(), "check the sink's settings")
         };
         let client = builder.build().map_err(unusable)?;
 
@@ -173,10 +144,8 @@ impl Settings {
         })?;
         let mut headers = request.headers().clone();
 
-        let header_words =
-            headers.iter().filter(|(name, _)| ![CONTENT_TYPE, CONTENT_ENCODING].contains(name));
-        let header_words =
-            header_words.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
+        let header_words = headers.iter().filter(|(name, _)| ![CONTENT_TYPE, CONTENT_ENCODING].contains(name));
+        let header_words = header_words.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
         let long_in_url = self
             .url
             .as_str()
@@ -192,15 +161,11 @@ impl Settings {
             .chain(password);
         let mut secrets: Vec<_> = secrets.filter(|secret| secret.len() >= 4).collect();
         // An endpoint may repeat a secret with its punctuation escaped.
-        let parts =
-            secrets.iter().flat_map(|secret| secret.split(|c: char| !c.is_ascii_alphanumeric()));
+        let parts = secrets.iter().flat_map(|secret| secret.split(|c: char| !c.is_ascii_alphanumeric()));
         let parts: Vec<_> = parts.filter(|part| part.len() >= 6).map(String::from).collect();
         secrets.extend(parts);
         // A user in the URL gets its header with each request.
-        if self.token.is_none()
-            && self.username.is_none()
-            && !self.headers.contains_key(AUTHORIZATION)
-        {
+        if self.token.is_none() && self.username.is_none() && !self.headers.contains_key(AUTHORIZATION) {
             headers.remove(AUTHORIZATION);
         }
         Ok(Session { client, headers, secrets })

@@ -85,12 +85,7 @@ impl Rows {
     }
 
     /// Cells that each pick one of so many `choices`, best numbered in order of first use.
-    pub fn choices<C: Coder>(
-        &mut self,
-        stream: &mut Stream<C>,
-        cells: &mut [Cell],
-        choices: usize,
-    ) -> Result<()> {
+    pub fn choices<C: Coder>(&mut self, stream: &mut Stream<C>, cells: &mut [Cell], choices: usize) -> Result<()> {
         if choices <= 1 {
             // Every cell is 0, if there is such a choice.
             return if cells.is_empty() { Ok(()) } else { below(0, choices).map(drop) };
@@ -125,9 +120,7 @@ impl Rows {
             let best = if C::READS { 0 } else { self.best_predictor(cells)? };
             let predictor = PREDICTORS[stream.index(Topic::Option, best, PREDICTORS.len())?];
             let mut model = Quantities::new(predictor);
-            self.walk(cells, |value, row, last| {
-                Ok(model.code(&mut stream.coder, value, row, last))
-            })?;
+            self.walk(cells, |value, row, last| Ok(model.code(&mut stream.coder, value, row, last)))?;
         }
         for cell in cells {
             cell.value = cell.value.wrapping_mul(step).wrapping_add(base);

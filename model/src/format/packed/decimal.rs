@@ -10,8 +10,7 @@ const POWERS: [f64; SCALES - 1] =
 
 /// The first scale that gives back every cell exactly.
 pub fn scale_for(cells: impl Iterator<Item = i64> + Clone) -> usize {
-    let fits =
-        |&scale: &usize| cells.clone().all(|cell| unscaled(scaled(cell, scale), scale) == cell);
+    let fits = |&scale: &usize| cells.clone().all(|cell| unscaled(scaled(cell, scale), scale) == cell);
     (1..SCALES).find(fits).unwrap_or(0)
 }
 

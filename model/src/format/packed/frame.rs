@@ -43,7 +43,6 @@ pub fn read(input: &[u8]) -> Result<(&[u8], &[u8])> {
 
 /// Where the last whole batch ends, in bytes that may start and end anywhere in a document.
 pub fn end_of_last_batch(bytes: &[u8]) -> Option<usize> {
-    let (_, rest) =
-        memchr::memmem::rfind_iter(bytes, MAGIC).find_map(|at| read(&bytes[at..]).ok())?;
+    let (_, rest) = memchr::memmem::rfind_iter(bytes, MAGIC).find_map(|at| read(&bytes[at..]).ok())?;
     Some(bytes.len() - rest.len())
 }

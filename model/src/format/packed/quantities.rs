@@ -18,8 +18,7 @@ pub enum Predictor {
     Age,
 }
 
-pub const PREDICTORS: [Predictor; 4] =
-    [Predictor::Last, Predictor::Trend, Predictor::Floor, Predictor::Age];
+pub const PREDICTORS: [Predictor; 4] = [Predictor::Last, Predictor::Trend, Predictor::Floor, Predictor::Age];
 
 fn width(number: i64) -> u32 {
     64 - number.unsigned_abs().leading_zeros()
@@ -86,13 +85,7 @@ impl Quantities {
     }
 
     #[inline]
-    pub fn code(
-        &mut self,
-        coder: &mut impl Coder,
-        value: i64,
-        row: &mut Row,
-        last: Option<&Last>,
-    ) -> i64 {
+    pub fn code(&mut self, coder: &mut impl Coder, value: i64, row: &mut Row, last: Option<&Last>) -> i64 {
         let Some(last) = last else {
             let change = self.firsts.code(coder, value.wrapping_sub(self.above.value));
             (self.above.value, self.above.past) = (self.above.value.wrapping_add(change), None);
@@ -107,19 +100,11 @@ impl Quantities {
     }
 
     #[inline]
-    fn code_against(
-        &mut self,
-        predicted: i64,
-        coder: &mut impl Coder,
-        value: i64,
-        row: &Row,
-        last: &Last,
-    ) -> i64 {
+    fn code_against(&mut self, predicted: i64, coder: &mut impl Coder, value: i64, row: &Row, last: &Last) -> i64 {
         let (above, index) = (&self.above, <usize as From<bool>>::from);
         let (left, agrees) = (index(row.has_changed), index(predicted == above.value));
         // Neighbours that were alike tend to stay so, as the networks of one access point do.
-        let twin =
-            above.past.filter(|(owner, past)| *owner != row.owner && past.value == last.value);
+        let twin = above.past.filter(|(owner, past)| *owner != row.owner && past.value == last.value);
         if let Some((_, past)) = twin {
             let odds = &mut self.is_like_twin[left][agrees][index(past.change == last.change)];
             if coder.bit(odds, value == above.value) {

@@ -38,8 +38,7 @@ impl Batch {
     pub fn read(input: &mut &[u8], max_weight: u64) -> Result<Self> {
         let (body, rest) = frame::read(input)?;
         let max_weight = max_weight.min(MAX_WEIGHT).min(weight::PER_BYTE * body.len() as u64);
-        let batch = Body { stream: Stream::new(Reader::new(body), max_weight), texts: Vec::new() }
-            .batch()?;
+        let batch = Body { stream: Stream::new(Reader::new(body), max_weight), texts: Vec::new() }.batch()?;
         *input = rest;
         Ok(batch)
     }
@@ -56,8 +55,7 @@ impl Batch {
             let [name, device, run, seq, time] = self.heads.each_ref().map(|cells| cells[at].value);
             let (sensor, row) = (&self.sensors[name as usize], next_rows[name as usize]);
             next_rows[name as usize] += 1;
-            let nodes =
-                |rows: Range<u32>| rows.map(|row| self.fields(&sensor.nodes, row)).collect();
+            let nodes = |rows: Range<u32>| rows.map(|row| self.fields(&sensor.nodes, row)).collect();
             Record {
                 device: self.texts[device as usize].clone(),
                 run: self.texts[run as usize].clone(),
@@ -119,8 +117,7 @@ impl Body<'_> {
             check(Time::from_millis(time.value).is_ok(), "a time is out of range")?;
             times_by_sensor[owner.value as usize].push(time.value);
         }
-        let sensors =
-            times_by_sensor.iter().map(|times| self.sensor(times)).collect::<Result<_>>()?;
+        let sensors = times_by_sensor.iter().map(|times| self.sensor(times)).collect::<Result<_>>()?;
         check(self.stream.coder.is_at_end(), "its body does not end with its records")?;
         let heads = [owners, devices, runs, seqs, times];
         Ok(Batch { texts: self.texts, heads, sensors, weight: self.stream.weight })
@@ -130,8 +127,7 @@ impl Body<'_> {
         check(!times.is_empty(), "a sensor has no record")?;
         let values = self.table(Rows::new(times.iter().map(|&time| (0, time))))?;
         let mut is_scan = Odds::EVEN;
-        let scans =
-            times.iter().map(|_| self.stream.coder.bit(&mut is_scan, false).then_some(0..0));
+        let scans = times.iter().map(|_| self.stream.coder.bit(&mut is_scan, false).then_some(0..0));
         let mut scans = Vec::from_iter(scans);
         let has_scans = scans.iter().any(Option::is_some);
         let nodes = if has_scans { self.scans(times, &mut scans)? } else { Table::default() };
@@ -165,8 +161,7 @@ impl Body<'_> {
     fn table(&mut self, mut rows: Rows) -> Result<Table> {
         let mut table = Table::default();
         for _ in 0..self.stream.count(0, weight::COLUMN)? {
-            let key =
-                self.stream.text("", table.columns.last().map_or("", |column| &column.key))?;
+            let key = self.stream.text("", table.columns.last().map_or("", |column| &column.key))?;
             let kind = KINDS[self.stream.index(Topic::Kind, 0, KINDS.len())?];
             table.columns.push(Column { key, kind });
         }
@@ -176,8 +171,7 @@ impl Body<'_> {
         rows.choices(&mut self.stream, &mut shapes, table.shapes.len())?;
 
         let weigh = |&column: &u32| weight::VALUE + table.columns[column as usize].key.len() as u64;
-        let weights =
-            Vec::from_iter(table.shapes.iter().map(|shape| shape.iter().map(weigh).sum()));
+        let weights = Vec::from_iter(table.shapes.iter().map(|shape| shape.iter().map(weigh).sum()));
         let (mut first_cell, mut is_used) = (0, vec![false; weights.len()]);
         for shape in shapes.into_iter().map(|cell| cell.value as usize) {
             self.stream.charge(1, weights[shape])?;
@@ -218,19 +212,13 @@ impl Body<'_> {
             Kind::Int => rows.numbers(&mut self.stream, cells),
             Kind::Bool => {
                 rows.numbers(&mut self.stream, cells)?;
-                check(
-                    cells.iter().all(|cell| matches!(cell.value, 0 | 1)),
-                    "a boolean is out of range",
-                )
+                check(cells.iter().all(|cell| matches!(cell.value, 0 | 1)), "a boolean is out of range")
             }
             Kind::Float => {
                 let scale = self.stream.index(Topic::Scale, 0, decimal::SCALES)?;
                 rows.numbers(&mut self.stream, cells)?;
                 cells.iter_mut().for_each(|cell| cell.value = decimal::unscaled(cell.value, scale));
-                check(
-                    cells.iter().all(|cell| cell_float(cell.value).is_finite()),
-                    "a float is not finite",
-                )
+                check(cells.iter().all(|cell| cell_float(cell.value).is_finite()), "a float is not finite")
             }
         }
     }

@@ -30,9 +30,7 @@ impl Roster {
     pub fn of(table: &Table, scans: &[Range<u32>], texts: &[Text]) -> Self {
         let sorting = sorting(table, scans, texts);
         let (nodes, len) = identify(table, scans, naming_column(table, scans));
-        let is_tie = |row| {
-            sorting.is_none_or(|by| table.cell(row - 1, by.column) == table.cell(row, by.column))
-        };
+        let is_tie = |row| sorting.is_none_or(|by| table.cell(row - 1, by.column) == table.cell(row, by.column));
         let ties = scans.iter().flat_map(|scan| scan.clone().skip(1)).filter(|&row| is_tie(row));
         let pairs = ties.map(|row| (nodes[row as usize - 1], nodes[row as usize]));
         let places = arrange(len, pairs.collect());
@@ -118,8 +116,7 @@ fn arrange(nodes: usize, mut pairs: Vec<(u32, u32)>) -> Vec<u32> {
     pairs.sort_unstable();
     let mut against = vec![0u32; nodes];
     pairs.iter().for_each(|&(_, second)| against[second as usize] += 1);
-    let mut queue: BinaryHeap<_> =
-        (0..nodes).map(|node| Reverse((against[node], node as u32))).collect();
+    let mut queue: BinaryHeap<_> = (0..nodes).map(|node| Reverse((against[node], node as u32))).collect();
     let (mut places, mut next) = (vec![NONE; nodes], 0);
     while let Some(Reverse((_, node))) = queue.pop() {
         if places[node as usize] != NONE {

@@ -73,12 +73,7 @@ impl Order {
     pub const NEW: Self = Self { is_expected: Odds::EVEN, skips: [Numbers::NEW; 3] };
 
     /// Turns `rows` from the expected order into the true one, which only a writer gives.
-    pub fn code<C: Coder>(
-        &mut self,
-        stream: &mut Stream<C>,
-        rows: &mut [u32],
-        given: &[u32],
-    ) -> Result<()> {
+    pub fn code<C: Coder>(&mut self, stream: &mut Stream<C>, rows: &mut [u32], given: &[u32]) -> Result<()> {
         stream.check()?;
         let coder = &mut stream.coder;
         if coder.bit(&mut self.is_expected, rows == given) {

@@ -20,11 +20,8 @@ pub struct Magnitudes {
 }
 
 impl Magnitudes {
-    pub const NEW: Self = Self {
-        is_wider: [Odds::EVEN; SMALL],
-        width: [Odds::EVEN; 64],
-        bits: [[Odds::EVEN; 8]; SMALL],
-    };
+    pub const NEW: Self =
+        Self { is_wider: [Odds::EVEN; SMALL], width: [Odds::EVEN; 64], bits: [[Odds::EVEN; 8]; SMALL] };
 
     #[inline]
     pub fn code(&mut self, coder: &mut impl Coder, number: u64) -> u64 {
@@ -51,8 +48,7 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    pub const NEW: Self =
-        Self { is_zero: Odds::EVEN, is_negative: Odds::EVEN, magnitudes: Magnitudes::NEW };
+    pub const NEW: Self = Self { is_zero: Odds::EVEN, is_negative: Odds::EVEN, magnitudes: Magnitudes::NEW };
 
     #[inline]
     pub fn code(&mut self, coder: &mut impl Coder, number: i64) -> i64 {
@@ -121,13 +117,7 @@ impl<C: Coder> Stream<C> {
     }
 
     /// The same, as its distance from the one that is expected.
-    pub fn near(
-        &mut self,
-        topic: Topic,
-        index: usize,
-        expected: usize,
-        end: usize,
-    ) -> Result<usize> {
+    pub fn near(&mut self, topic: Topic, index: usize, expected: usize, end: usize) -> Result<usize> {
         let distance = self.number(topic, index as i64 - expected as i64);
         below(distance.wrapping_add(expected as i64), end)
     }

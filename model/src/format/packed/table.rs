@@ -99,9 +99,7 @@ impl Table {
     pub fn sort(&self, rows: &mut [u32], sorting: Option<Sorting>, texts: &[Text]) {
         let Some(Sorting { column, descends }) = sorting else { return };
         let mut keyed: Vec<_> = rows.iter().map(|&row| (self.cell(row, column), row)).collect();
-        keyed.sort_by(|a, b| {
-            self.compare(column, if descends { [b.0, a.0] } else { [a.0, b.0] }, texts)
-        });
+        keyed.sort_by(|a, b| self.compare(column, if descends { [b.0, a.0] } else { [a.0, b.0] }, texts));
         rows.iter_mut().zip(keyed).for_each(|(place, (_, row))| *place = row);
     }
 }

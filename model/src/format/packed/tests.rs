@@ -37,11 +37,7 @@ fn any_records_read_back_exactly() {
 #[test]
 fn a_long_document_is_a_row_of_batches_that_leave_as_they_fill() {
     let values = Fields::from_iter([("text", "x".repeat(100_000))]);
-    let records = Vec::from_iter((0..200).map(|seq| Record {
-        seq,
-        values: values.clone(),
-        ..Record::default()
-    }));
+    let records = Vec::from_iter((0..200).map(|seq| Record { seq, values: values.clone(), ..Record::default() }));
     let (mut encoder, mut early) = ((PACKED.encoder)(), Vec::new());
     records.iter().for_each(|record| encoder.push(record, &mut early));
     assert_eq!(decode(&early, u64::MAX).unwrap().len(), 2 * 83);
@@ -57,8 +53,7 @@ fn the_heaviest_records_that_a_row_can_hold_read_back() {
     let mut longest = Vec::from(crate::words::WORDS);
     longest.sort_by_key(|word| std::cmp::Reverse(word.len()));
     let long_words = Fields::from_iter(longest[..105].iter().map(|&word| (word, true)));
-    let key =
-        |n: usize| Text::from_iter([n >> 14, n >> 7, n].map(|digit| (digit as u8 & 127) as char));
+    let key = |n: usize| Text::from_iter([n >> 14, n >> 7, n].map(|digit| (digit as u8 & 127) as char));
     let own_keys = |node: usize| Fields::from_iter((0..52).map(|at| (key(node * 52 + at), true)));
     let mut rng = Rng::with_seed(6);
     let noise = Text::from_iter((0..(2 << 20) - 16).map(|_| rng.char('\0'..='\x7f')));
@@ -79,14 +74,12 @@ fn the_usual_orders_of_nodes_cost_next_to_nothing() {
     // Each node has a key of its own, a level that drifts, and a place in a list that is not shown.
     let size = |arrange: fn(&mut [(String, i64)], &mut Rng)| {
         let (mut rng, mut other_rng) = (Rng::with_seed(7), Rng::with_seed(8));
-        let mut list =
-            Vec::from_iter((0..100).map(|_| (format!("{:08x}", rng.u32(..)), rng.i64(0..20))));
+        let mut list = Vec::from_iter((0..100).map(|_| (format!("{:08x}", rng.u32(..)), rng.i64(0..20))));
         let scans = (0..50).map(|_| {
             list.iter_mut().for_each(|node| node.1 += rng.i64(-1..=1));
             let mut nodes = list.clone();
             arrange(&mut nodes, &mut other_rng);
-            let node =
-                |(tag, level): (String, i64)| [("level", Value::from(level)), ("tag", tag.into())];
+            let node = |(tag, level): (String, i64)| [("level", Value::from(level)), ("tag", tag.into())];
             scan(nodes.into_iter().map(node).map(Fields::from_iter))
         });
         round_trip(&Vec::from_iter(scans)).len()
@@ -150,9 +143,7 @@ fn a_few_bytes_cannot_unpack_to_much() {
         assert_eq!(decode(&framed(&body[..body.len() - 1]), u64::MAX), Err(Error::TooHeavy));
     }
 
-    for (records, fault) in
-        [(1 << 40, Error::TooHeavy), (-1, Error::Malformed("a number is out of range"))]
-    {
+    for (records, fault) in [(1 << 40, Error::TooHeavy), (-1, Error::Malformed("a number is out of range"))] {
         let mut stream = Stream::new(Writer::new(), 0);
         stream.number(Topic::Count, records);
         let mut body = stream.coder.finish();
@@ -165,14 +156,8 @@ fn a_few_bytes_cannot_unpack_to_much() {
 fn records_that_break_the_rules_are_refused() {
     let with = |values| Record { values, ..Record::default() };
     for (record, fault) in [
-        (
-            with(Fields::from_iter([("x", Value::from(1)), ("x", true.into())])),
-            "a key is given twice",
-        ),
-        (
-            with((0..=2 * limits::KEYS).map(|n| (n.to_string(), 1)).collect()),
-            "a map has too many keys",
-        ),
+        (with(Fields::from_iter([("x", Value::from(1)), ("x", true.into())])), "a key is given twice"),
+        (with((0..=2 * limits::KEYS).map(|n| (n.to_string(), 1)).collect()), "a map has too many keys"),
         (scan(vec![Fields::new(); limits::NODES + 1]), "a scan has too many nodes"),
     ] {
         assert_eq!(decode(&PACKED.encode([&record]), u64::MAX), Err(Error::Malformed(fault)));

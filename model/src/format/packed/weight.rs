@@ -25,8 +25,7 @@ pub const SPELLED_BYTE: u64 = 4;
 
 pub fn of_record(record: &Record) -> u64 {
     let of_fields = |fields: &Fields| -> u64 {
-        let bytes =
-            fields.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len));
+        let bytes = fields.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len));
         bytes.map(|bytes| VALUE + bytes as u64).sum()
     };
     let names = record.device.len() + record.run.len() + record.sensor.len();

@@ -61,8 +61,7 @@ impl Gathering {
             columns.eq(fields.iter().map(|(key, value)| (key, kind(value))))
         };
         let shape = self.rows.last().map(|row| row.shape).filter(fits).unwrap_or_else(|| {
-            let columns =
-                fields.iter().map(|(key, value)| Column { key: key.clone(), kind: kind(value) });
+            let columns = fields.iter().map(|(key, value)| Column { key: key.clone(), kind: kind(value) });
             let shape = columns.map(|column| self.columns.insert_full(column).0 as u32).collect();
             self.shapes.insert_full(shape).0 as u32
         });
@@ -88,8 +87,7 @@ impl Draft {
             let same = last.map(|head| head[at]).filter(|&last| self.texts[last as usize] == *text);
             same.unwrap_or_else(|| intern(&mut self.texts, text))
         };
-        let (name, device, run) =
-            (name(0, &record.sensor), name(1, &record.device), name(2, &record.run));
+        let (name, device, run) = (name(0, &record.sensor), name(1, &record.device), name(2, &record.run));
         self.heads.push([name, device, run, record.seq as i64, record.time.millis()]);
 
         let sensor = self.sensors.entry(name).or_default();
@@ -124,11 +122,7 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
-    fn batch(
-        &mut self,
-        heads: &[[i64; 5]],
-        sensors: indexmap::IndexMap<i64, Sensor>,
-    ) -> Result<()> {
+    fn batch(&mut self, heads: &[[i64; 5]], sensors: indexmap::IndexMap<i64, Sensor>) -> Result<()> {
         let column = |at: usize| Cell::all(heads.iter().map(|head| head[at]));
         self.stream.count(heads.len(), 0)?;
         let (mut rows, mut owners) = (Rows::new(heads.iter().map(|_| (0, 0))), column(0));
@@ -211,9 +205,7 @@ impl Body<'_> {
                 Kind::Float => {
                     let scale = decimal::scale_for(cells.iter().map(|cell| cell.value));
                     self.stream.index(Topic::Scale, scale, decimal::SCALES)?;
-                    cells
-                        .iter_mut()
-                        .for_each(|cell| cell.value = decimal::scaled(cell.value, scale));
+                    cells.iter_mut().for_each(|cell| cell.value = decimal::scaled(cell.value, scale));
                     rows.numbers(&mut self.stream, &mut cells)?;
                 }
             }

@@ -41,10 +41,7 @@ fn beacons() -> Vec<(&'static str, Json)> {
             json!({"kind": "eddystone_tlm", "battery_mv": 3000, "temperature_c": -1.5,
                 "adv_count": 65536, "uptime_s": 12.3}),
         ),
-        (
-            "16aafe 20 00 0000 8000 00000001 00000000",
-            json!({"kind": "eddystone_tlm", "adv_count": 1, "uptime_s": 0.0}),
-        ),
+        ("16aafe 20 00 0000 8000 00000001 00000000", json!({"kind": "eddystone_tlm", "adv_count": 1, "uptime_s": 0.0})),
         ("16aafe 20 01 0bb8fe80000100000000007b 1234 5678", json!({"kind": "eddystone_etlm"})),
         (
             "ff9904 03 65 8145 c350 0001 ffff 03e8 0bb8",
@@ -89,10 +86,7 @@ const BTHOME: &[(&str, &str)] = &[
     ("40 0100 1501 2d00", r#""battery":0,"binary_battery":true,"binary_window":false"#),
     ("40 3a00 3a02", r#""button_2":"double_press""#),
     ("40 3c0000 3c0204", r#""dimmer_2":"rotate_right","dimmer_2_steps":4"#),
-    (
-        "40 3b0002 3b02ee0102 3be10407",
-        r#""command":"toggle","command_3":"step_down","command_3_steps":7"#,
-    ),
+    ("40 3b0002 3b02ee0102 3be10407", r#""command":"toggle","command_3":"step_down","command_3_steps":7"#),
     ("40 5303c3a4ff 5400 5401ab", r#""text":"ä\ufffd","raw":"","raw_2":"ab""#),
     ("40 f00201 f2030201", r#""device_type_id":258,"firmware_version":"1.2.3""#),
     ("42 090000b01ac0 0105", r#""battery":5"#),
@@ -128,8 +122,7 @@ fn mutated_advertisements_never_panic_or_repeat_a_key() {
     for _ in 0..200 {
         let mut window = Window::new(Wanted::LowEnergy);
         for _ in 0..100 {
-            let mut bytes: Vec<u8> =
-                (0..rng.usize(1..4)).flat_map(|_| rng.choice(&seeds).unwrap().clone()).collect();
+            let mut bytes: Vec<u8> = (0..rng.usize(1..4)).flat_map(|_| rng.choice(&seeds).unwrap().clone()).collect();
             for _ in 0..rng.usize(1..4) {
                 let at = rng.usize(..bytes.len());
                 match rng.u8(..8) {

@@ -54,9 +54,7 @@ mod tests {
         assert!(trouble(None).starts_with("absent: no Bluetooth adapter"));
         assert!(trouble(Some("hci0")).starts_with("absent: no Bluetooth adapter"));
 
-        for (name, set) in
-            [("hci0", "soft"), ("hci1", "hard"), ("hci10", "-"), ("hci2", "-"), ("hci2:256", "-")]
-        {
+        for (name, set) in [("hci0", "soft"), ("hci1", "hard"), ("hci10", "-"), ("hci2", "-"), ("hci2:256", "-")] {
             let switch = root.path().join("sys/class/bluetooth").join(name).join("rfkill7");
             fs::create_dir_all(&switch).unwrap();
             for kind in ["soft", "hard"] {

@@ -69,11 +69,7 @@ impl Bluez {
         Err(trouble::unknown_adapter(name))
     }
 
-    pub async fn start_discovery(
-        &mut self,
-        name: &str,
-        transport: Transport,
-    ) -> Result<(), Trouble> {
+    pub async fn start_discovery(&mut self, name: &str, transport: Transport) -> Result<(), Trouble> {
         let Err(error) = self.start(name, transport).await else { return Ok(()) };
         // BlueZ gives this one error for whatever the kernel refuses, an unsupported scan included.
         if transport == Transport::Classic
@@ -85,27 +81,17 @@ impl Bluez {
         Err(trouble::of_call(name, &error))
     }
 
-    pub async fn stop_discovery(
-        &mut self,
-        name: &str,
-        transport: Transport,
-    ) -> Result<(), Trouble> {
+    pub async fn stop_discovery(&mut self, name: &str, transport: Transport) -> Result<(), Trouble> {
         match self.stop(name).await {
             // When a stop crosses the kernel's own end of a round, BlueZ goes on believing that it
             // scans, and would only pretend to start the next scan. A stop that works clears that.
-            Err(error) if error.name() == Some(IN_PROGRESS) => {
-                self.start_and_stop(name, transport).await
-            }
+            Err(error) if error.name() == Some(IN_PROGRESS) => self.start_and_stop(name, transport).await,
             outcome => outcome,
         }
         .map_err(|error| trouble::of_call(name, &error))
     }
 
-    async fn start_and_stop(
-        &mut self,
-        name: &str,
-        transport: Transport,
-    ) -> Result<(), dbus::Error> {
+    async fn start_and_stop(&mut self, name: &str, transport: Transport) -> Result<(), dbus::Error> {
         self.start(name, transport).await?;
         self.stop(name).await
     }
@@ -134,8 +120,7 @@ impl Bluez {
     ) -> Result<R, dbus::Error> {
         // The scan's own limit comes first.
         let limit = Duration::from_secs(3600);
-        let proxy =
-            Proxy::new("org.bluez", format!("/org/bluez/{adapter}"), limit, &*self.connection);
+        let proxy = Proxy::new("org.bluez", format!("/org/bluez/{adapter}"), limit, &*self.connection);
         tokio::select! {
             reply = proxy.method_call(interface, method, arguments) => reply,
             lost = &mut self.driver => Err(dbus::Error::new_failed(&format!("lost D-Bus: {lost}"))),

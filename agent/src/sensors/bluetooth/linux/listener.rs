@@ -6,9 +6,7 @@
 use std::{collections::HashMap, pin::Pin};
 
 use btleplug::{
-    api::{
-        Central, CentralEvent, CentralState, Peripheral, PeripheralProperties, bleuuid::BleUuid,
-    },
+    api::{Central, CentralEvent, CentralState, Peripheral, PeripheralProperties, bleuuid::BleUuid},
     platform::{Adapter, PeripheralId},
 };
 use futures_util::{FutureExt, Stream, StreamExt};

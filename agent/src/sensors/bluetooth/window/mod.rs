@@ -88,8 +88,7 @@ impl Window {
     pub fn reading(self) -> Reading {
         let mut devices = one_per_beacon(self.devices.into_values().collect());
         devices.sort_by_key(|device| device.mac);
-        let mut reading =
-            Reading::scan(devices.into_iter().map(|device| device.node(self.wanted)).collect());
+        let mut reading = Reading::scan(devices.into_iter().map(|device| device.node(self.wanted)).collect());
         reading.values.add_some("truncated", self.truncated.then_some(true));
         reading
     }
@@ -116,8 +115,7 @@ fn one_per_beacon(mut devices: Vec<Device>) -> Vec<Device> {
 
 impl Device {
     fn node(self, wanted: Wanted) -> Fields {
-        let rssi_dbm = (self.rssi_count > 0)
-            .then(|| (self.rssi_sum / f64::from(self.rssi_count)).round() as i16);
+        let rssi_dbm = (self.rssi_count > 0).then(|| (self.rssi_sum / f64::from(self.rssi_count)).round() as i16);
         let mut node = Fields::new();
         node.add("mac", show_mac(self.mac));
         node.add_some("rssi_dbm", rssi_dbm);

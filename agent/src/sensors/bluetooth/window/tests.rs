@@ -10,12 +10,7 @@ const PHONE: &str = "07ff4c00 1002440c 03094869";
 
 fn sighting(address: u8, rssi_dbm: i16, hex: &str) -> Sighting {
     let advertisement = Advertisement::parse(&hex::decode(hex.replace(' ', "")).unwrap());
-    Sighting {
-        mac: [0xc0, 0, 0, 0, 0, address],
-        rssi_dbm: Some(rssi_dbm),
-        class: None,
-        advertisement,
-    }
+    Sighting { mac: [0xc0, 0, 0, 0, 0, address], rssi_dbm: Some(rssi_dbm), class: None, advertisement }
 }
 
 fn scan(wanted: Wanted, sightings: impl IntoIterator<Item = Sighting>) -> Reading {

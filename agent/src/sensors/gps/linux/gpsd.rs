@@ -87,8 +87,8 @@ impl Link for Gpsd {
                 }
                 Some(Event::Devices(devices)) => {
                     let (open, closed) = devices.into_iter().partition(Device::is_open);
-                    [self.open_devices, self.closed_devices] = [open, closed]
-                        .map(|list: Vec<_>| list.into_iter().map(|device| device.path).collect());
+                    [self.open_devices, self.closed_devices] =
+                        [open, closed].map(|list: Vec<_>| list.into_iter().map(|device| device.path).collect());
                 }
                 Some(Event::Closed(path)) => {
                     return Err(self.trouble(State::Absent, &format!("lost {path}"), ADD_DEVICE));

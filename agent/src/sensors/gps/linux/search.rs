@@ -68,9 +68,7 @@ impl Search {
         loop {
             let ended = match self.settings.source.clone() {
                 Source::Auto => self.try_all().await,
-                Source::Gpsd(address) => {
-                    self.try_gpsd(&address).await.unwrap_or_else(Ended::Useless)
-                }
+                Source::Gpsd(address) => self.try_gpsd(&address).await.unwrap_or_else(Ended::Useless),
                 Source::Device(path) => self.try_device(&path).await,
             };
             if let Ended::Lost(_) = ended {
@@ -127,16 +125,11 @@ impl Search {
         let ports = match &self.trace {
             None => Vec::from_iter(named),
             // By now the name in the config may be another device's.
-            Some(Trace::LastingName(name)) => {
-                Vec::from_iter(Port::at(name, Claim::Certain).or(named))
-            }
+            Some(Trace::LastingName(name)) => Vec::from_iter(Port::at(name, Claim::Certain).or(named)),
             Some(Trace::NoneOf(others)) => {
                 let own = named.as_ref().map(|port| port.plug);
                 let is_new = |port: &Port| !others.contains(&port.plug) && Some(port.plug) != own;
-                named
-                    .into_iter()
-                    .chain(ports::list(&self.dev()).into_iter().filter(is_new))
-                    .collect()
+                named.into_iter().chain(ports::list(&self.dev()).into_iter().filter(is_new)).collect()
             }
         };
         self.forget_all_but(&ports);
@@ -151,12 +144,7 @@ impl Search {
 
     /// Follows the first receiver among `ports`. Failing that, it gives the first trouble that
     /// is more than an absence, or else `none` with all that was tried.
-    async fn try_ports(
-        &mut self,
-        ports: Vec<Port>,
-        mut troubles: Vec<Trouble>,
-        mut none: Trouble,
-    ) -> Ended {
+    async fn try_ports(&mut self, ports: Vec<Port>, mut troubles: Vec<Trouble>, mut none: Trouble) -> Ended {
         for port in ports {
             if port.claim == Claim::Possible && !self.settings.probe {
                 let reason = format!("{} was not opened", port.path.display());
@@ -181,9 +169,7 @@ impl Search {
     async fn try_port(&mut self, port: &Port) -> Ended {
         let mut notes = self.notes.remove(&port.plug).unwrap_or_default();
         let ended = match &notes.setback {
-            Some((trouble, retry_at)) if self.clock.now() < *retry_at => {
-                Ended::Useless(trouble.clone())
-            }
+            Some((trouble, retry_at)) if self.clock.now() < *retry_at => Ended::Useless(trouble.clone()),
             _ => match self.open(port, &mut notes).await {
                 Ok(mut serial) => {
                     notes = Notes { rate: notes.rate, ..Notes::default() };
@@ -211,8 +197,7 @@ impl Search {
         let claim = if notes.rate.is_some() { Claim::Certain } else { port.claim };
         let name = port.path.display();
         let no_nmea = |state| {
-            let remedy =
-                "if it is a receiver, check `baud`, or use gpsd, which also reads binary protocols";
+            let remedy = "if it is a receiver, check `baud`, or use gpsd, which also reads binary protocols";
             Trouble::new(state, format!("{name} sends no NMEA positions"), remedy)
         };
         match (serial.find_rate(&rates).await.map_err(later)?, claim) {

@@ -13,9 +13,7 @@ use std::{
 
 use nix::{
     fcntl::OFlag,
-    sys::termios::{
-        self, BaudRate, ControlFlags, FlushArg, InputFlags, LocalFlags, SetArg, Termios,
-    },
+    sys::termios::{self, BaudRate, ControlFlags, FlushArg, InputFlags, LocalFlags, SetArg, Termios},
     unistd::Group,
 };
 use tokio::net::unix::pipe;
@@ -124,10 +122,7 @@ impl Serial {
         Ok(())
     }
 
-    async fn configure(
-        &self,
-        change: impl FnOnce(&File) -> nix::Result<()> + Send + 'static,
-    ) -> Result<(), Trouble> {
+    async fn configure(&self, change: impl FnOnce(&File) -> nix::Result<()> + Send + 'static) -> Result<(), Trouble> {
         let (file, path) = (self.file.clone(), self.path.clone());
         let job = move || {
             // The kernel's /dev/gnss devices have no settings.
@@ -199,9 +194,7 @@ fn take(path: &Path) -> Result<File, Trouble> {
     let flags = OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
     match File::options().read(true).custom_flags(flags.bits()).open(path) {
         Ok(file) if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) => Ok(file),
-        Err(error) if error.kind() != io::ErrorKind::ResourceBusy => {
-            Err(cannot("open", path, &error))
-        }
+        Err(error) if error.kind() != io::ErrorKind::ResourceBusy => Err(cannot("open", path, &error)),
         _ => Err(held("another program")),
     }
 }
@@ -246,10 +239,7 @@ fn wake_by_line(file: &File) -> nix::Result<()> {
     })
 }
 
-fn change_settings(
-    file: &File,
-    change: impl FnOnce(&mut Termios) -> nix::Result<()>,
-) -> nix::Result<()> {
+fn change_settings(file: &File, change: impl FnOnce(&mut Termios) -> nix::Result<()>) -> nix::Result<()> {
     let mut settings = termios::tcgetattr(file)?;
     change(&mut settings)?;
     termios::tcsetattr(file, SetArg::TCSANOW, &settings)

@@ -41,9 +41,9 @@ fn source(text: &str) -> Result<Source, &'static str> {
         "auto" => Ok(Source::Auto),
         "gpsd" => Ok(Source::Gpsd(LOCAL_GPSD.into())),
         _ if text.starts_with('/') => Ok(Source::Device(text.into())),
-        _ => gpsd_address(text).map(Source::Gpsd).ok_or(
-            r#"expected "auto", "gpsd", "gpsd://HOST:PORT" or a device such as "/dev/ttyUSB0""#,
-        ),
+        _ => gpsd_address(text)
+            .map(Source::Gpsd)
+            .ok_or(r#"expected "auto", "gpsd", "gpsd://HOST:PORT" or a device such as "/dev/ttyUSB0""#),
     }
 }
 
@@ -70,8 +70,7 @@ mod tests {
     fn gpsd_addresses_take_a_default_port_and_nothing_after_it() {
         assert_eq!(source("gpsd://boat.local"), Ok(Source::Gpsd("boat.local:2947".into())));
         assert_eq!(source("gpsd://[::1]:99/"), Ok(Source::Gpsd("[::1]:99".into())));
-        for wrong in ["gspd", "ttyUSB0", "gpsd://", "gpsd://a:70000", "gpsd://a/dev/x", "tcp://a:1"]
-        {
+        for wrong in ["gspd", "ttyUSB0", "gpsd://", "gpsd://a:70000", "gpsd://a/dev/x", "tcp://a:1"] {
             assert!(source(wrong).is_err(), "{wrong}");
         }
     }

@@ -134,8 +134,7 @@ impl Epoch {
     }
 
     fn report(&self) -> Report {
-        let Position { time_of_day, lat_lon, midnight, motion, alt_m, hdop, satellites } =
-            self.known;
+        let Position { time_of_day, lat_lon, midnight, motion, alt_m, hdop, satellites } = self.known;
         let Motion { speed_mps, heading_deg } = motion.unwrap_or_default();
         let fix = lat_lon.map(|(lat, lon)| Fix {
             lat,

@@ -42,8 +42,7 @@ impl Sentence {
         let rest = rest.strip_prefix(',')?;
         Some(match kind {
             "RMC" => {
-                let [time, status, lat, north, lon, east, knots, track, date, _, _, mode] =
-                    fields(rest, 9)?;
+                let [time, status, lat, north, lon, east, knots, track, date, _, _, mode] = fields(rest, 9)?;
                 Self::Position(Position {
                     midnight: short_date(date),
                     motion: Some(motion(knots, track)),
@@ -51,8 +50,7 @@ impl Sentence {
                 })
             }
             "GGA" | "GNS" => {
-                let [time, lat, north, lon, east, quality, satellites, hdop, alt] =
-                    fields(rest, 9)?;
+                let [time, lat, north, lon, east, quality, satellites, hdop, alt] = fields(rest, 9)?;
                 // GGA has one digit, GNS a letter for each system: "none" and "estimated" are no fix.
                 let is_measured = quality.chars().any(|sign| !"06NE".contains(sign));
                 Self::Position(Position {
@@ -67,9 +65,7 @@ impl Sentence {
                 Self::Position(position(time, [lat, north, lon, east], is_active(status, mode)))
             }
             "VTG" => match fields(rest, 6)? {
-                [track, _, _, _, knots, "N", _, _, mode] if mode != "N" => {
-                    Self::Motion(motion(knots, track))
-                }
+                [track, _, _, _, knots, "N", _, _, mode] if mode != "N" => Self::Motion(motion(knots, track)),
                 _ => return None,
             },
             "GST" => {
@@ -101,11 +97,7 @@ fn is_active(status: &str, mode: &str) -> bool {
 
 fn position(time: &str, [lat, north, lon, east]: [&str; 4], is_measured: bool) -> Position {
     let lat_lon = degrees(lat, north, ["N", "S"]).zip(degrees(lon, east, ["E", "W"]));
-    Position {
-        time_of_day: time_of_day(time),
-        lat_lon: lat_lon.filter(|_| is_measured),
-        ..Position::default()
-    }
+    Position { time_of_day: time_of_day(time), lat_lon: lat_lon.filter(|_| is_measured), ..Position::default() }
 }
 
 fn motion(knots: &str, track: &str) -> Motion {
@@ -145,8 +137,7 @@ fn short_date(text: &str) -> Option<i64> {
 }
 
 fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {
-    let date =
-        Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
     let start = Offset::UTC.to_timestamp(date.into()).ok()?;
     (year >= 1980).then(|| start.as_millisecond())
 }

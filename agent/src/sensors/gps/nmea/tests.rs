@@ -60,25 +60,16 @@ fn the_sentences_of_one_moment_make_one_fix() {
 fn the_date_moves_on_at_midnight_before_a_sentence_says_so() {
     assert_eq!(
         times(&[gga("235958"), rmc("235959", "311226"), gga("235960"), gga("000000.0")]),
-        [
-            "no date",
-            "2026-12-31T23:59:59.000Z",
-            "2026-12-31T23:59:59.999Z",
-            "2027-01-01T00:00:00.000Z"
-        ]
+        ["no date", "2026-12-31T23:59:59.000Z", "2026-12-31T23:59:59.999Z", "2027-01-01T00:00:00.000Z"]
     );
-    let a_day_later =
-        times(&[rmc("230000", "280228"), gga("100000"), gga("200000"), gga("010000")]);
+    let a_day_later = times(&[rmc("230000", "280228"), gga("100000"), gga("200000"), gga("010000")]);
     assert_eq!(a_day_later[3], "2028-03-01T01:00:00.000Z");
 }
 
 #[test]
 fn a_date_from_after_midnight_does_not_move_a_fix_from_before() {
     let zda = "GPZDA,000000,01,01,2027,,".to_owned();
-    assert_eq!(
-        times(&[gga("235958"), zda, gga("235959")]),
-        ["2026-12-31T23:59:58.000Z", "2026-12-31T23:59:59.000Z"]
-    );
+    assert_eq!(times(&[gga("235958"), zda, gga("235959")]), ["2026-12-31T23:59:58.000Z", "2026-12-31T23:59:59.000Z"]);
 }
 
 #[test]

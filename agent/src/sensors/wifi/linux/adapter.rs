@@ -35,17 +35,12 @@ impl Block {
 impl Adapter {
     /// The one that is `wanted`, or else the fittest. It blocks.
     pub fn find(root: &Path, wanted: Option<&str>) -> Result<Self, Trouble> {
-        let mut all: Vec<_> =
-            entries(&root.join("sys/class/net")).filter_map(|path| Self::read(&path)).collect();
+        let mut all: Vec<_> = entries(&root.join("sys/class/net")).filter_map(|path| Self::read(&path)).collect();
         all.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some(wanted) = wanted {
             return all.into_iter().find(|adapter| adapter.name == wanted).ok_or_else(|| {
                 let reason = format!("no Wi-Fi interface is named {wanted}");
-                Trouble::new(
-                    State::Absent,
-                    reason,
-                    "plug it in, or compare `adapter` with `iw dev`",
-                )
+                Trouble::new(State::Absent, reason, "plug it in, or compare `adapter` with `iw dev`")
             });
         }
         all.sort_by_cached_key(|it| (!kernel::is_client(it.index), it.trouble().is_some()));
@@ -74,9 +69,7 @@ impl Adapter {
                 "is blocked by a hardware switch",
                 "turn Wi-Fi on with the device's switch or key, or in its firmware setup".into(),
             ),
-            Some(Block::Soft) => {
-                ("is blocked by rfkill", "leave flight mode, or run `rfkill unblock wifi`".into())
-            }
+            Some(Block::Soft) => ("is blocked by rfkill", "leave flight mode, or run `rfkill unblock wifi`".into()),
             None if self.up => return None,
             None => ("is down", format!("run `ip link set {name} up`")),
         };

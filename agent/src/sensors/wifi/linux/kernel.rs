@@ -5,9 +5,8 @@ use std::{io, path::Path, time::Duration};
 use nix::{errno::Errno, time::ClockId};
 use umfeld_model::Text;
 use wl_nl80211::{
-    Ieee80211CapabilityInfo as Capability, Nl80211Attr as Attr, Nl80211BssInfo as Bss,
-    Nl80211Command as Command, Nl80211InterfaceType, Nl80211Scan, Nl80211ScanFlags as Flags,
-    Nl80211StationFlags, Nl80211StationInfo as Station,
+    Ieee80211CapabilityInfo as Capability, Nl80211Attr as Attr, Nl80211BssInfo as Bss, Nl80211Command as Command,
+    Nl80211InterfaceType, Nl80211Scan, Nl80211ScanFlags as Flags, Nl80211StationFlags, Nl80211StationInfo as Station,
 };
 
 use super::netlink::{dump, find, request};

@@ -124,8 +124,7 @@ impl Wifi {
                         }
                     };
                     self.way = None;
-                    self.listener =
-                        Some(Listener { sweeps, refusal, refused_at: asked, overheard });
+                    self.listener = Some(Listener { sweeps, refusal, refused_at: asked, overheard });
                     return Ok(None);
                 }
             }
@@ -163,9 +162,7 @@ fn failure(what: &str) -> impl Fn(io::Error) -> Trouble {
             Some(Errno::EPERM | Errno::EACCES | Errno::EAFNOSUPPORT) => {
                 (State::Denied, "let the agent open netlink sockets (AF_NETLINK)")
             }
-            Some(Errno::EOPNOTSUPP) => {
-                (State::Failed, "set `adapter` to an interface that `iw dev` lists as managed")
-            }
+            Some(Errno::EOPNOTSUPP) => (State::Failed, "set `adapter` to an interface that `iw dev` lists as managed"),
             _ => (State::Failed, "look for driver errors in the kernel log"),
         };
         Trouble::new(state, format!("cannot {what}: {error}"), remedy)

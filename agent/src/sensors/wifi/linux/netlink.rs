@@ -8,8 +8,8 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use netlink_packet_core::{
-    DecodeError, Emitable, NLM_F_ACK, NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload,
-    NlasIterator, Parseable, ParseableParametrized,
+    DecodeError, Emitable, NLM_F_ACK, NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload, NlasIterator,
+    Parseable, ParseableParametrized,
 };
 use wl_nl80211::{
     Nl80211Attr as Attr, Nl80211Command as Command, Nl80211Message, Nl80211MulticastGroup,
@@ -70,8 +70,7 @@ fn exchange(message: Nl80211Message, flags: u16) -> io::Result<Vec<Vec<Attr>>> {
 
 /// What the kernel says about anyone's scans on an interface. No task stands behind the stream.
 pub fn scan_events(index: u32) -> io::Result<BoxStream<'static, Command>> {
-    let (mut connection, _, mut messages) =
-        wl_nl80211::new_multicast_connection(&[Nl80211MulticastGroup::Scan])?;
+    let (mut connection, _, mut messages) = wl_nl80211::new_multicast_connection(&[Nl80211MulticastGroup::Scan])?;
     let messages = stream::poll_fn(move |cx| match connection.poll_unpin(cx) {
         Poll::Ready(()) => Poll::Ready(None),
         Poll::Pending => messages.poll_next_unpin(cx),

@@ -71,9 +71,7 @@ fn ask_managers(interface: &str, before: Option<Way>) -> Answer {
         }
     });
     by_manager.unwrap_or_else(|| {
-        let reason = format!(
-            "the agent may not scan, and neither NetworkManager nor iwd manages {interface}"
-        );
+        let reason = format!("the agent may not scan, and neither NetworkManager nor iwd manages {interface}");
         Answer::Refused(Trouble::new(State::Denied, reason, GRANT))
     })
 }
@@ -100,14 +98,12 @@ impl Bus {
         let remedy = format!("allow the agent's user {SCAN_ACTION} with a polkit rule");
         // Asking without leave could bring up a password dialog, again and again.
         if !was_allowed
-            && let Ok::<(HashMap<String, String>,), _>((permissions,)) =
-                self.call(manager, "GetPermissions", ())
+            && let Ok::<(HashMap<String, String>,), _>((permissions,)) = self.call(manager, "GetPermissions", ())
             && permissions.get(SCAN_ACTION).is_some_and(|allowed| allowed != "yes")
         {
             return Some(refused("NetworkManager", "not authorized", &remedy));
         }
-        let wireless =
-            (NETWORK_MANAGER, &*device, "org.freedesktop.NetworkManager.Device.Wireless");
+        let wireless = (NETWORK_MANAGER, &*device, "org.freedesktop.NetworkManager.Device.Wireless");
         Some(match self.call(wireless, "RequestScan", (PropMap::new(),)) {
             Ok(()) => Answer::Started(Way::NetworkManager),
             Err(error) => match verdict(&error) {
