@@ -66,7 +66,7 @@ impl Feed {
     pub async fn follow<L: Link>(&self, link: &mut L) -> Ended {
         let (clock, mut freshness) = (&self.clock, Freshness::default());
         let (mut had_news, mut had_fix, mut repeats) = (false, false, false);
-        let mut news_at = clock.now();
+        let (mut news_at, mut had_doubt) = (clock.now(), false);
         let trouble = loop {
             let deadline = news_at + SILENCE;
             let next = clock.timeout(deadline.saturating_sub(clock.now()), link.next()).await;
@@ -90,6 +90,11 @@ impl Feed {
                     {
                         *fix = fuller;
                     }
+                    continue;
+                }
+                // Only the next fix can show that the first is no repeat, so that gets its full time.
+                Some((_, Verdict::Doubtful)) if !had_fix && !had_doubt => {
+                    (had_doubt, news_at) = (true, clock.now());
                     continue;
                 }
                 Some((_, Verdict::Doubtful)) => continue,
@@ -149,4 +154,48 @@ fn no_fix(had_fix: bool) -> Trouble {
         if had_fix { "the receiver has lost its fix" } else { "the receiver has no fix yet" },
         "give the antenna a view of the sky; a first fix can take a few minutes",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clock::simulated;
+
+    /// Reports every 5 s, with a time that the system clock cannot vouch for. `None` is no fix.
+    struct Slow(Clock, std::vec::IntoIter<Option<i64>>);
+
+    impl Link for Slow {
+        const HOW: &str = "";
+
+        async fn next(&mut self) -> Result<Report, Trouble> {
+            self.0.sleep(Duration::from_secs(5)).await;
+            let second = self.1.next().ok_or_else(|| Trouble::no("more reports"))?;
+            let fix = second.map(|second| Fix { time_of_day: Some(second * 1000), ..Fix::default() });
+            Ok(Report { at: self.0.now(), fix })
+        }
+
+        fn stalled(&self, _: bool) -> Trouble {
+            Trouble::new(State::Stale, "", "")
+        }
+    }
+
+    /// When the first fix is given, or else when the source is given up.
+    fn first_fix(seconds: &[Option<i64>]) -> Result<u64, u64> {
+        simulated::run(async |clock, _| {
+            let feed = Feed::new(&Context::for_test(clock.clone(), "/".as_ref()));
+            let mut link = Slow(clock.clone(), Vec::from(seconds).into_iter());
+            tokio::select! {
+                biased;
+                _ = feed.follow(&mut link) => Err(clock.now().as_secs()),
+                Ok(()) = feed.state_other_than(Some(State::Waiting)) => Ok(clock.now().as_secs()),
+            }
+        })
+    }
+
+    #[test]
+    fn a_slow_source_gives_a_fix_whatever_the_system_clock_shows() {
+        assert_eq!(first_fix(&[Some(5), Some(10)]), Ok(10));
+        assert_eq!(first_fix(&[None, Some(10), Some(15)]), Ok(15));
+        assert_eq!(first_fix(&[Some(5); 9]), Err(11));
+    }
 }
