@@ -2,18 +2,23 @@
 //!
 //! btleplug reports what is heard. Its own `start_scan` always runs a classic inquiry as well, which
 //! takes air time from beacons and calls on people's phones, so discovery is steered directly.
+//!
+//! A bluetoothd that the user has stopped must stay so. The calls made here tell D-Bus not to start it.
+//! btleplug's cannot, so `check_powered` goes before them. Connecting makes no call to BlueZ.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use btleplug::{
     api::{Central, Manager as _},
     platform::Adapter,
 };
 use dbus::{
+    Message,
     arg::{AppendAll, ReadAll, RefArg, Variant},
-    nonblock::{Proxy, SyncConnection},
+    nonblock::{NonblockReply, SyncConnection},
 };
 use dbus_tokio::connection::{IOResource, new_system_sync};
+use tokio::sync::oneshot;
 
 use super::{
     session::Session,
@@ -49,17 +54,22 @@ impl Bluez {
     pub async fn first_powered<'a>(&mut self, names: &'a [String]) -> Result<&'a str, Trouble> {
         let mut first_trouble = None;
         for name in names {
-            let get = ("org.freedesktop.DBus.Properties", "Get");
-            first_trouble.get_or_insert(match self.call(name, get, (ADAPTER, "Powered")).await {
-                Ok((Variant(true),)) => return Ok(name),
-                Ok(_) => trouble::powered_off(name),
-                Err(error) => trouble::of_call(name, &error),
-            });
+            let Err(trouble) = self.check_powered(name).await else { return Ok(name) };
+            first_trouble.get_or_insert(trouble);
         }
         Err(first_trouble.unwrap_or_else(|| Trouble::no("Bluetooth adapter")))
     }
 
-    pub async fn adapter(&self, name: &str) -> Result<Adapter, Trouble> {
+    pub async fn check_powered(&mut self, name: &str) -> Result<(), Trouble> {
+        match self.call(name, ("org.freedesktop.DBus.Properties", "Get"), (ADAPTER, "Powered")).await {
+            Ok((Variant(true),)) => Ok(()),
+            Ok(_) => Err(trouble::powered_off(name)),
+            Err(error) => Err(trouble::of_call(name, &error)),
+        }
+    }
+
+    pub async fn adapter(&mut self, name: &str) -> Result<Adapter, Trouble> {
+        self.check_powered(name).await?;
         for adapter in self.session.manager.adapters().await.map_err(trouble::of_btleplug)? {
             let info = adapter.adapter_info().await.map_err(trouble::of_btleplug)?;
             if info.split(' ').next() == Some(name) {
@@ -112,17 +122,21 @@ impl Bluez {
     }
 
     /// This connection gets no signals, so it is driven only during a call, and needs no task.
-    async fn call<R: ReadAll + 'static>(
+    async fn call<R: ReadAll>(
         &mut self,
         adapter: &str,
         (interface, method): (&str, &str),
         arguments: impl AppendAll,
     ) -> Result<R, dbus::Error> {
-        // The scan's own limit comes first.
-        let limit = Duration::from_secs(3600);
-        let proxy = Proxy::new("org.bluez", format!("/org/bluez/{adapter}"), limit, &*self.connection);
+        let path = format!("/org/bluez/{adapter}");
+        let mut message = Message::call_with_args("org.bluez", path, interface, method, arguments);
+        message.set_auto_start(false);
+        let (answer, reply) = oneshot::channel();
+        let on_reply = SyncConnection::make_f(move |reply, _| _ = answer.send(reply));
+        let sent = self.connection.send_with_reply(message, on_reply);
+        sent.map_err(|()| dbus::Error::new_failed("cannot send to D-Bus"))?;
         tokio::select! {
-            reply = proxy.method_call(interface, method, arguments) => reply,
+            Ok(reply) = reply => reply.read_all(),
             lost = &mut self.driver => Err(dbus::Error::new_failed(&format!("lost D-Bus: {lost}"))),
         }
     }

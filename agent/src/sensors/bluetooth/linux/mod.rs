@@ -52,7 +52,6 @@ impl Scanner {
 
     async fn take_reading(&mut self, cx: &Context) -> Result<Reading, Trouble> {
         let kept = self.bluez.take();
-        // Asking BlueZ on a machine without an adapter makes D-Bus try to start it, and wait.
         let names = adapters::usable(&cx.root, self.settings.adapter.as_deref())?;
         let mut bluez = match kept {
             Some(bluez) => bluez,
@@ -75,6 +74,8 @@ impl Scanner {
         if cx.clock.timeout(window, listener.until_powered_off()).await.is_some() {
             return Err(trouble::powered_off(name));
         }
+        // bluetoothd may have been stopped meanwhile, and finishing would start it.
+        bluez.check_powered(name).await?;
         let heard = listener.finish().await;
         // This fails unless the scan is still running: the proof that it ran all along.
         bluez.stop_discovery(name, transport).await?;

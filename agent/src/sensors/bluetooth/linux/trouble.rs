@@ -17,10 +17,8 @@ pub fn of_bus(error: dbus::Error) -> Trouble {
 
 /// A call to an adapter has failed.
 pub fn of_call(adapter: &str, error: &dbus::Error) -> Trouble {
-    let start_failed = |name: &str| name.contains(".Spawn.") || name.contains(".systemd1.");
     match short_name(error) {
         "ServiceUnknown" | "NameHasNoOwner" | "NoReply" | "TimedOut" => not_running(),
-        _ if error.name().is_some_and(start_failed) => not_running(),
         "UnknownObject" | "UnknownMethod" => unknown_adapter(adapter),
         "NotReady" | "Blocked" => powered_off(adapter),
         "AccessDenied" | "NotAuthorized" => Trouble::new(
