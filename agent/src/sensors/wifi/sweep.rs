@@ -1,6 +1,6 @@
 //! What a scan proves: which access points were near, and whether none was.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use umfeld_model::Fields;
 
@@ -13,6 +13,8 @@ use crate::{
 
 /// How much later than its start the agent may learn of another program's scan.
 const NOTICE: Duration = Duration::from_secs(1);
+/// A scan of all channels has at least the 2.4 GHz ones that every country allows.
+const MANY_CHANNELS: usize = 11;
 
 /// One scan, or several that belong together.
 #[derive(Default)]
@@ -24,9 +26,16 @@ pub struct Sweep {
     pub ended: Uptime,
     /// What was heard until then is in the survey all the same.
     pub aborted: bool,
+    /// Of all its parts.
+    pub channels_mhz: BTreeSet<u32>,
 }
 
 impl Sweep {
+    /// Whether it can be a scan of all channels, rather than a search for one network.
+    pub fn is_wide(&self) -> bool {
+        self.channels_mhz.len() >= MANY_CHANNELS
+    }
+
     /// The nodes of a scan of all channels that was `asked` for. Empty only if the scan was sound.
     pub fn requested(&self, asked: Uptime, max_age: Duration) -> Result<Vec<Fields>, Trouble> {
         let nodes = self.survey.nodes(asked, self.ended, max_age);
@@ -64,6 +73,15 @@ mod tests {
         sweep.survey.add([Sighting { access_point: AccessPoint::default(), at }]);
         let requested = sweep.requested(began, MAX_AGE).map_err(|trouble| trouble.state);
         (requested.map(|nodes| nodes.len()), sweep.overheard(MAX_AGE).map(|nodes| nodes.len()))
+    }
+
+    #[test]
+    fn a_scan_of_a_few_channels_is_not_wide() {
+        let is_wide = |count| {
+            let channels_mhz = (2412..).step_by(5).take(count).collect();
+            Sweep { channels_mhz, ..Sweep::default() }.is_wide()
+        };
+        assert_eq!([0, 1, 3, 11, 13].map(is_wide), [false, false, false, true, true]);
     }
 
     #[test]

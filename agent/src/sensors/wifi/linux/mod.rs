@@ -108,7 +108,10 @@ impl Wifi {
                     // One that was under way already may have covered only a few channels.
                     if sweep.began.is_some() {
                         let nodes = sweep.requested(asked, self.max_age)?;
-                        return Ok(Some(reading(nodes, sweep.ended, way.how(), cx)));
+                        // A manager may put the scan off, and another program's may come first.
+                        if !nodes.is_empty() || way == Way::Kernel || sweep.is_wide() {
+                            return Ok(Some(reading(nodes, sweep.ended, way.how(), cx)));
+                        }
                     }
                 }
                 Answer::Busy => {
@@ -149,7 +152,7 @@ fn reading(nodes: Vec<Fields>, at: Uptime, how: &'static str, cx: &Context) -> R
 }
 
 fn no_scan(adapter: &Adapter) -> Trouble {
-    let reason = format!("{} finished no scan in {}", adapter.name, show_duration(SCAN_WITHIN));
+    let reason = format!("{} finished no whole scan in {}", adapter.name, show_duration(SCAN_WITHIN));
     let remedy = "the radio may be busy joining a network; if this lasts, look at the logs of the \
                   kernel and the network manager";
     Trouble::new(State::Stale, reason, remedy)

@@ -69,7 +69,7 @@ fn exchange(message: Nl80211Message, flags: u16) -> io::Result<Vec<Vec<Attr>>> {
 }
 
 /// What the kernel says about anyone's scans on an interface. No task stands behind the stream.
-pub fn scan_events(index: u32) -> io::Result<BoxStream<'static, Command>> {
+pub fn scan_events(index: u32) -> io::Result<BoxStream<'static, Nl80211Message>> {
     let (mut connection, _, mut messages) = wl_nl80211::new_multicast_connection(&[Nl80211MulticastGroup::Scan])?;
     let messages = stream::poll_fn(move |cx| match connection.poll_unpin(cx) {
         Poll::Ready(()) => Poll::Ready(None),
@@ -78,7 +78,7 @@ pub fn scan_events(index: u32) -> io::Result<BoxStream<'static, Command>> {
     let events = messages.filter_map(move |(message, _)| async move {
         let NetlinkPayload::InnerMessage(raw) = message.payload else { return None };
         let Lenient(event) = raw.parse_into_genlmsg().ok()?.payload;
-        event.attributes.contains(&Attr::IfIndex(index)).then_some(event.cmd)
+        event.attributes.contains(&Attr::IfIndex(index)).then_some(event)
     });
     Ok(events.boxed())
 }

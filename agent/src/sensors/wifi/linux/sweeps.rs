@@ -3,9 +3,12 @@
 use std::{io, mem, time::Duration};
 
 use futures_util::{StreamExt, stream::BoxStream};
-use wl_nl80211::Nl80211Command as Command;
+use wl_nl80211::{Nl80211Attr as Attr, Nl80211Command as Command, Nl80211Message};
 
-use super::{failure, kernel, netlink};
+use super::{
+    failure, kernel,
+    netlink::{self, find},
+};
 use crate::{
     clock::Clock,
     sensors::{
@@ -31,7 +34,7 @@ enum Phase {
 /// All progress is kept in here, so that a call may be dropped at any await.
 pub struct Sweeps {
     pub index: u32,
-    events: BoxStream<'static, Command>,
+    events: BoxStream<'static, Nl80211Message>,
     worker: Worker<Vec<Sighting>>,
     sweep: Sweep,
     phase: Phase,
@@ -79,7 +82,8 @@ impl Sweeps {
                 event = self.events.next() => event,
                 () = clock.sleep_until(ended + pause), if pausing => break,
             };
-            match event.ok_or_else(|| failure("follow scans")(io::ErrorKind::BrokenPipe.into()))? {
+            let event = event.ok_or_else(|| failure("follow scans")(io::ErrorKind::BrokenPipe.into()))?;
+            match event.cmd {
                 Command::TriggerScan => {
                     self.sweep.began.get_or_insert(clock.now());
                     self.phase = Phase::Awaiting;
@@ -87,6 +91,8 @@ impl Sweeps {
                 end @ (Command::NewScanResults | Command::ScanAborted) => {
                     self.sweep.ended = clock.now();
                     self.sweep.aborted |= end == Command::ScanAborted;
+                    let covered = find!(event.attributes, Attr::ScanFrequencies(mhz) => mhz);
+                    self.sweep.channels_mhz.extend(covered.into_iter().flatten());
                     self.phase = Phase::Fetching;
                 }
                 _ => {}
