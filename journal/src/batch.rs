@@ -15,6 +15,8 @@ use crate::{LaneId, segment::Sources};
 /// The most that one entry may hold.
 pub const MAX_PAYLOAD: usize = 2 << 20;
 const MAX_LANES: usize = u64::BITS as usize;
+/// No lane gets this far, and counting on from here cannot overflow.
+pub(crate) const MAX_NUMBER: u64 = 1 << 63;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Entry<'a> {
@@ -114,7 +116,10 @@ pub(crate) struct Entries<'a> {
 impl<'a> Entries<'a> {
     pub fn new(mut rest: &'a [u8]) -> Option<Self> {
         let count = take_number(&mut rest).filter(|&count| count <= MAX_LANES as u64)?;
-        let mut lane = || Some((LaneId(take_number(&mut rest)?.try_into().ok()?), take_number(&mut rest)?));
+        let mut lane = || {
+            let id = LaneId(take_number(&mut rest)?.try_into().ok()?);
+            Some((id, take_number(&mut rest).filter(|&first| first <= MAX_NUMBER)?))
+        };
         let lanes = (0..count).map(|_| lane()).collect::<Option<_>>()?;
         Some(Self { lanes, preface: take_bytes(&mut rest)?, rest, time: 0, mask: 0 })
     }

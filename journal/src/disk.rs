@@ -29,20 +29,46 @@ pub trait File: Send + Sync {
     fn sync(&self) -> io::Result<()>;
 }
 
-/// A real folder, private to its user.
+/// Notices that the name of an open file is gone: writes and syncs go on succeeding then.
+#[derive(Default)]
+pub(crate) struct NameWatch {
+    /// Stays set through a failure, which may leave the name there and not durable.
+    deleted: bool,
+}
+
+impl NameWatch {
+    /// A new file of that name, if the old one was deleted.
+    pub fn replacement(&mut self, disk: &dyn Disk, name: &str) -> io::Result<Option<Arc<dyn File>>> {
+        self.deleted |= disk.open(name).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+        if !self.deleted {
+            return Ok(None);
+        }
+        let file = disk.create(name)?;
+        disk.sync()?;
+        self.deleted = false;
+        Ok(Some(file))
+    }
+}
+
+/// A real folder, private to its user. If it is deleted, it is made again when it is needed.
 pub struct Folder(PathBuf);
 
 impl Folder {
     pub fn create(path: impl Into<PathBuf>) -> io::Result<Self> {
-        let path = path.into();
-        if !path.is_dir() {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+        let folder = Self(path.into());
+        folder.make_if_missing()?;
+        Ok(folder)
+    }
+
+    fn make_if_missing(&self) -> io::Result<()> {
+        if !self.0.is_dir() {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
             // Any of its parents may be new too. One that we may not read is not.
-            for parent in path.canonicalize()?.ancestors().skip(1).flat_map(fs::File::open) {
+            for parent in self.0.canonicalize()?.ancestors().skip(1).flat_map(fs::File::open) {
                 _ = parent.sync_all();
             }
         }
-        Ok(Self(path))
+        Ok(())
     }
 
     fn file(&self, name: &str, create: bool) -> io::Result<Arc<dyn File>> {
@@ -61,6 +87,7 @@ impl Disk for Folder {
     }
 
     fn create(&self, name: &str) -> io::Result<Arc<dyn File>> {
+        self.make_if_missing()?;
         self.file(name, true)
     }
 
@@ -69,6 +96,7 @@ impl Disk for Folder {
     }
 
     fn sync(&self) -> io::Result<()> {
+        self.make_if_missing()?;
         fs::File::open(&self.0)?.sync_all()
     }
 }

@@ -87,15 +87,32 @@ impl Lane {
     }
 }
 
+/// Keeps names unique, where a reader has the name of a lane that is no longer `assigned`.
+fn rename_leftovers(lanes: &mut [Lane], assigned: &[LaneId]) {
+    for at in 0..lanes.len() {
+        let id = lanes[at].id;
+        let Some(mut name) = lanes[at].name.clone().filter(|_| !assigned.contains(&id)) else { continue };
+        while lanes.iter().any(|other| other.id != id && other.name.as_ref() == Some(&name)) {
+            name += " (earlier)";
+        }
+        lanes[at].name = Some(name);
+    }
+}
+
 impl Journal {
     /// Finds or makes a lane for each reader, given as name and alias. A reader keeps its lane
     /// while it keeps either. Other lanes stay for as long as anything of theirs is stored.
     pub fn assign(&mut self, readers: &[(&str, &str)]) -> io::Result<Vec<LaneId>> {
-        type Rule = fn(&Lane, &str, &str) -> bool;
-        let rules: [Rule; 3] = [
-            |lane, name, _| lane.name.as_deref() == Some(name),
-            |lane, _, alias| lane.alias == alias && !alias.is_empty(),
-            |lane, name, _| lane.name.is_none() && lane.id == LaneId::of(name),
+        type Rule<'a> = &'a dyn Fn(&Lane, &str, &str) -> bool;
+        let has_name = |lane: &Lane, name: &str| lane.name.as_deref() == Some(name);
+        let has_alias = |lane: &Lane, alias: &str| lane.alias == alias && !alias.is_empty();
+        let rules: [Rule; 5] = [
+            &|lane, name, alias| has_name(lane, name) && lane.alias == alias,
+            // A name that has passed to another reader must not take the backlog with it.
+            &|lane, _, alias| has_alias(lane, alias) && readers.iter().any(|reader| has_name(lane, reader.0)),
+            &|lane, name, _| has_name(lane, name),
+            &|lane, _, alias| has_alias(lane, alias),
+            &|lane, name, _| lane.name.is_none() && lane.id == LaneId::of(name),
         ];
         let mut found = vec![None; readers.len()];
         for rule in rules {
@@ -106,7 +123,7 @@ impl Journal {
             }
         }
         let is_as_stored = |(id, (name, alias)): (&Option<LaneId>, &(&str, &str))| {
-            id.map(|id| self.lane(id)).is_some_and(|lane| rules[0](lane, name, alias) && lane.alias == *alias)
+            id.map(|id| self.lane(id)).is_some_and(|lane| rules[0](lane, name, alias))
         };
         if found.iter().zip(readers).all(is_as_stored) {
             return Ok(found.into_iter().flatten().collect());
@@ -136,6 +153,7 @@ impl Journal {
                 (lanes[at].name, lanes[at].alias) = (Some(name.into()), alias.into());
                 ids.push(id);
             }
+            rename_leftovers(lanes, &ids);
             ids
         })
     }

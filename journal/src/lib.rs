@@ -110,10 +110,13 @@ impl Journal {
         Ok(())
     }
 
+    fn tail_segment(&self) -> Option<&Segment> {
+        self.segments.back().filter(|_| self.tail.is_some())
+    }
+
     /// The summary of the tail's segment, if that is full.
     fn due_summary(&self) -> io::Result<Option<Vec<u8>>> {
-        let last = self.segments.back().filter(|_| self.tail.is_some());
-        let full = last.filter(|last| last.len >= self.segment_size());
+        let full = self.tail_segment().filter(|last| last.len >= self.segment_size());
         full.map(|full| full.summary.encode()).transpose()
     }
 
@@ -121,6 +124,7 @@ impl Journal {
     fn seal(&mut self, summary: &[u8]) -> io::Result<()> {
         let tail = self.tail.as_mut().filter(|tail| !tail.is_empty());
         let (Some(tail), Some(segment)) = (tail, self.segments.back_mut()) else { return Ok(()) };
+        tail.replace_if_deleted(&*self.disk)?;
         tail.sync()?;
         // A summary only saves time, so it needs no sync, and a full disk may do without.
         if let Ok(end) = tail.append(frame::Kind::Summary, summary) {
@@ -139,6 +143,7 @@ impl Journal {
 
     /// Makes every entry durable.
     pub fn sync(&mut self) -> io::Result<()> {
+        self.replace_deleted()?;
         self.tail.as_mut().map_or(Ok(()), Tail::sync)?;
         self.save();
         Ok(())
@@ -146,9 +151,15 @@ impl Journal {
 
     /// The same as a job for another thread, if there is anything to do.
     pub fn sync_job(&mut self) -> io::Result<Option<SyncJob>> {
-        let job = self.tail.as_mut().map_or(Ok(None), Tail::sync_job);
+        let job = self.replace_deleted().and_then(|()| self.tail.as_mut().map_or(Ok(None), Tail::sync_job));
         self.save();
         job
+    }
+
+    /// A sync of a file that someone has deleted would succeed, and keep nothing.
+    fn replace_deleted(&mut self) -> io::Result<()> {
+        self.state.replace_if_deleted(&*self.disk)?;
+        self.tail.as_mut().map_or(Ok(()), |tail| tail.replace_if_deleted(&*self.disk))
     }
 
     fn save(&mut self) {

@@ -9,6 +9,7 @@ use crate::{
     Batch, Entry, FORMAT, Journal, Lane, LaneId, Loss, Taken,
     batch::{Entries, put_bytes, take_bytes},
     frame::{self, Frames, Kind},
+    segment::Segment,
 };
 
 /// How many bytes of copies go back into one frame.
@@ -120,25 +121,63 @@ impl Journal {
         Ok(None)
     }
 
-    /// Queues what is in quarantine again, and says how many entries that is.
+    /// Queues what is in quarantine again, and says how many entries that is. It changes nothing
+    /// if the copies would push out undelivered entries.
     pub fn requeue(&mut self, id: LaneId) -> io::Result<u64> {
+        if self.lane(id).quarantine_len > 0 && !self.has_room_for(self.requeue_bytes(id)?) {
+            let message = "the quarantined records do not fit beside the undelivered ones; \
+                           wait for those to be delivered, or raise outbox.max_size";
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
         let (mut from, mut copied) = (Some(0), 0);
-        while let Some(at) = from {
-            let (mut batches, mut bytes) = (Vec::<(Vec<u8>, Batch)>::new(), 0);
-            from = self.quarantined(id, at, |entry, _| {
-                if batches.last().is_none_or(|(preface, _)| preface != entry.preface) {
-                    batches.push((entry.preface.into(), Batch::new(entry.preface)));
-                }
-                batches.last_mut().expect("just pushed").1.push([id], entry.time, entry.source, entry.payload);
-                (copied, bytes) = (copied + 1, bytes + entry.payload.len());
-                bytes < REQUEUE_BYTES
-            })?;
-            batches.iter().try_for_each(|(_, batch)| self.append(batch))?;
+        while let Some(batches) = self.next_copies(id, &mut from)? {
+            for batch in batches {
+                self.append(&batch)?;
+                copied += batch.lanes().map(|(_, entries)| entries).sum::<u64>();
+            }
         }
         self.sync()?;
         let damaged = self.empty_quarantine(id, copied)?;
         self.losses.extend((damaged > 0).then_some(Loss::Damage { lane: id, entries: damaged }));
         Ok(copied)
+    }
+
+    /// The next part of a quarantine as batches for its lane. Moves `from` on.
+    fn next_copies(&self, id: LaneId, from: &mut Option<u64>) -> io::Result<Option<Vec<Batch>>> {
+        let Some(at) = *from else { return Ok(None) };
+        let (mut batches, mut preface, mut bytes) = (Vec::new(), Vec::new(), 0);
+        *from = self.quarantined(id, at, |entry, _| {
+            if batches.is_empty() || preface != entry.preface {
+                preface = entry.preface.into();
+                batches.push(Batch::new(entry.preface));
+            }
+            batches.last_mut().expect("just pushed").push([id], entry.time, entry.source, entry.payload);
+            bytes += entry.payload.len();
+            bytes < REQUEUE_BYTES
+        })?;
+        Ok(Some(batches))
+    }
+
+    /// What a requeue would add to the log: its frames, and the summaries of the segments they fill.
+    fn requeue_bytes(&self, id: LaneId) -> io::Result<u64> {
+        let mut last = self.tail_segment().cloned().unwrap_or_else(|| Segment::empty(0));
+        let (mut from, mut first, mut bytes) = (Some(0), self.lane(id).end, 0);
+        while let Some(batches) = self.next_copies(id, &mut from)? {
+            for batch in batches {
+                if last.len >= self.segment_size() {
+                    bytes += (frame::HEAD + last.summary.encode()?.len()) as u64;
+                    last = Segment::empty(0);
+                }
+                let mut payload = Vec::new();
+                batch.write(&[first], &mut payload);
+                last.summary.add(&batch, &[first]);
+                first += batch.lanes().map(|(_, entries)| entries).sum::<u64>();
+                let len = (frame::HEAD + payload.len()) as u64;
+                last.len += len;
+                bytes += len;
+            }
+        }
+        Ok(bytes)
     }
 
     /// Counts what is in quarantine as dropped, and says how many entries that is.

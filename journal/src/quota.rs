@@ -15,13 +15,14 @@ fn is_disk_full(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
+fn holds(segment: &Segment, id: LaneId, queued: Range<u64>) -> bool {
+    segment.summary.numbers(id).is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
+}
+
 fn needs(lane: &Lane, segment: &Segment) -> bool {
-    let overlaps = |id, queued: Range<u64>| {
-        segment.summary.numbers(id).is_some_and(|here| here.end.min(queued.end) > here.start.max(queued.start))
-    };
     let replay = lane.replay.as_ref().filter(|replay| replay.left > 0);
-    overlaps(lane.id, lane.cursor..lane.end)
-        || replay.is_some_and(|replay| overlaps(LaneId::ALL, replay.next.number..replay.end))
+    holds(segment, lane.id, lane.cursor..lane.end)
+        || replay.is_some_and(|replay| holds(segment, LaneId::ALL, replay.next.number..replay.end))
 }
 
 impl Journal {
@@ -32,7 +33,7 @@ impl Journal {
 
     /// Bytes in segments and quarantines.
     pub fn size(&self) -> u64 {
-        self.segments.iter().map(|segment| segment.len).sum::<u64>() + self.quarantine_size()
+        self.log_size() + self.quarantine_size()
     }
 
     /// A segment is what the quota takes at once, and what opening reads through at most.
@@ -45,10 +46,11 @@ impl Journal {
         self.segments.iter().filter(|segment| self.is_needed(segment)).map(|segment| segment.len).sum()
     }
 
-    /// Each source's part in the segments that a lane needs, if those take more than `bytes`.
+    /// Each source's part in the segments with a lane's own queue, if those take more than `bytes`.
+    /// A replay is no backlog.
     pub fn backlog_over(&self, id: LaneId, bytes: u64) -> Option<BTreeMap<String, Holder>> {
         let lane = self.lane(id);
-        let needed = || self.segments.iter().filter(|segment| needs(lane, segment));
+        let needed = || self.segments.iter().filter(|segment| holds(segment, id, lane.cursor..lane.end));
         (needed().map(|segment| segment.len).sum::<u64>() > bytes).then(|| {
             let mut holders = BTreeMap::new();
             for (source, bytes, newest) in needed().flat_map(|segment| &segment.summary.sources.0) {
@@ -59,12 +61,32 @@ impl Journal {
         })
     }
 
-    /// The bytes in the last few segments, and the times that they span.
+    /// Bytes and the times that they span, for the fastest of the last few segments: an entry with
+    /// an odd time can only make its segment look slow. If none spans a second, for all together.
     pub fn recent_growth(&self) -> Option<(u64, Range<i64>)> {
         let recent =
             self.segments.iter().rev().take(4).filter_map(|segment| Some((segment.len, segment.summary.times?)));
-        let (bytes, (from, until)) = recent.reduce(|(a, x), (b, y)| (a + b, (x.0.min(y.0), x.1.max(y.1))))?;
-        Some((bytes, from..until))
+        let span = |(from, until): (i64, i64)| until.abs_diff(from);
+        let rate = |&(bytes, times): &(u64, _)| bytes as f64 / span(times) as f64;
+        let fastest = recent.clone().filter(|part| span(part.1) >= 1000).max_by(|a, b| rate(a).total_cmp(&rate(b)));
+        let together = || recent.reduce(|(a, x), (b, y)| (a + b, (x.0.min(y.0), x.1.max(y.1))));
+        fastest.or_else(together).map(|(bytes, (from, until))| (bytes, from..until))
+    }
+
+    /// What the quota leaves for segments. Quarantines are past their quarter only if it was lowered.
+    fn log_quota(&self) -> u64 {
+        self.max_size - self.quarantine_size().min(self.max_size / 4)
+    }
+
+    fn log_size(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.len).sum()
+    }
+
+    /// Whether the log can grow by `bytes` of queued entries, and lose none that is undelivered.
+    pub(crate) fn has_room_for(&self, bytes: u64) -> bool {
+        // The first of them makes the tail's segment needed.
+        let tail = self.tail_segment().filter(|tail| !self.is_needed(tail)).map_or(0, |tail| tail.len);
+        self.backlog_bytes() + tail + bytes <= self.log_quota()
     }
 
     fn is_needed(&self, segment: &Segment) -> bool {
@@ -74,11 +96,11 @@ impl Journal {
     /// Makes room for a frame, and for `more` bytes.
     pub(crate) fn make_room(&mut self, payload: &[u8], more: usize) -> io::Result<()> {
         let bytes = (frame::HEAD + payload.len()) as u64;
-        if payload.len() > frame::MAX_LEN || self.quarantine_size() + bytes > self.max_size {
+        if payload.len() > frame::MAX_LEN || bytes > self.log_quota() {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the outbox"));
         }
         self.unlink()?;
-        while !self.segments.is_empty() && self.size() + bytes + more as u64 > self.max_size {
+        while !self.segments.is_empty() && self.log_size() + bytes + more as u64 > self.log_quota() {
             if !self.remove_delivered()? {
                 self.evict_oldest()?;
             }

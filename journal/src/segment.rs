@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Batch, FORMAT, LaneId,
-    batch::Entries,
+    batch::{Entries, MAX_NUMBER},
     frame::{Frames, HEAD, Kind},
     source::Source,
 };
@@ -16,6 +16,7 @@ const SUMMARY_WITHIN: [u64; 2] = [1 << 10, 16 << 10];
 /// Sources beyond these in one segment go uncounted, so that a summary stays small.
 const MAX_SOURCES: usize = 64;
 
+#[derive(Clone)]
 pub(crate) struct Segment {
     pub number: u64,
     pub len: u64,
@@ -126,7 +127,8 @@ impl Segment {
             while let Some(frame) = frames.next()? {
                 if frame.is(Kind::Summary)
                     && frame.place.end == len
-                    && let Ok(summary) = serde_json::from_slice(frame.payload)
+                    && let Ok(summary) = serde_json::from_slice::<Summary>(frame.payload)
+                    && summary.lanes.iter().all(|(_, numbers)| numbers.start.max(numbers.end) <= MAX_NUMBER)
                 {
                     return Ok((Self { number, len, summary }, None));
                 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Disk, FORMAT, File, Lane, LaneId,
+    disk::NameWatch,
     frame::{self, Frames, Kind},
     source::{BLOCK, Source},
 };
@@ -19,6 +20,7 @@ const ROOM: u64 = SLOT - BLOCK as u64;
 
 pub(crate) struct State {
     file: Arc<dyn File>,
+    watch: NameWatch,
     /// The first is [`LaneId::ALL`].
     pub lanes: Vec<Lane>,
     synced: Synced,
@@ -46,6 +48,10 @@ struct Stored<L> {
     lanes: L,
 }
 
+fn name() -> String {
+    format!("cursors.{FORMAT}")
+}
+
 /// Whether the disk works. A read would not show that, since the page cache may answer it.
 pub(crate) fn probe(cursors: &dyn File) -> io::Result<()> {
     cursors.write_at(&[0; BLOCK], ROOM)?;
@@ -55,7 +61,7 @@ pub(crate) fn probe(cursors: &dyn File) -> io::Result<()> {
 impl State {
     /// Also says whether a sound slot was found.
     pub fn open(disk: &dyn Disk) -> io::Result<(Self, bool)> {
-        let file = disk.create(&format!("cursors.{FORMAT}"))?;
+        let file = disk.create(&name())?;
         let (source, mut found) = (Source::new(file.clone(), 0, &*file), Vec::new());
         for slot in [0, 1] {
             if let Some(frame) = Frames::new(&source, slot * SLOT..slot * SLOT + ROOM).next()?
@@ -74,6 +80,7 @@ impl State {
             found.into_iter().max_by_key(|(_, stored, _)| stored.generation).unwrap_or_else(fresh);
         let state = Self {
             file,
+            watch: NameWatch::default(),
             lanes,
             synced,
             generation,
@@ -84,6 +91,14 @@ impl State {
             inherited: Some(payload),
         };
         Ok((state, intact))
+    }
+
+    /// Commits to a new file, if this one was deleted.
+    pub fn replace_if_deleted(&mut self, disk: &dyn Disk) -> io::Result<()> {
+        let Some(file) = self.watch.replacement(disk, &name())? else { return Ok(()) };
+        (self.file, self.inherited) = (file, Some(Vec::new()));
+        (self.unsaved, self.uncommitted, self.in_doubt) = (true, true, true);
+        self.commit()
     }
 
     pub fn source(&self, file: Arc<dyn File>, number: u64) -> Source<'_> {

@@ -10,8 +10,10 @@ use std::{
 };
 
 use crate::{
-    File,
+    Disk, File,
+    disk::NameWatch,
     frame::{self, Kind},
+    segment::Segment,
     source::Source,
     state::State,
 };
@@ -28,6 +30,7 @@ pub(crate) struct Tail {
     /// A frame whose write failed may lie past the end, and may be whole. Its numbers go to other
     /// entries, so it must be gone for good before another segment begins.
     torn: bool,
+    watch: NameWatch,
 }
 
 struct Shared {
@@ -82,7 +85,24 @@ impl Tail {
 
     fn with_unsynced(file: Arc<dyn File>, number: u64, unsynced: Vec<u8>, at: u64) -> Self {
         let durable = Mutex::new(Durable { end: at, needs_rewrite: !unsynced.is_empty() });
-        Self { shared: Arc::new(Shared { file, durable }), number, unsynced, unsynced_at: at, torn: false }
+        Self {
+            shared: Arc::new(Shared { file, durable }),
+            number,
+            unsynced,
+            unsynced_at: at,
+            torn: false,
+            watch: NameWatch::default(),
+        }
+    }
+
+    /// Moves what is unsynced to a new file, if this one was deleted. What came before is a hole
+    /// there, and so counts as damage.
+    pub fn replace_if_deleted(&mut self, disk: &dyn Disk) -> io::Result<()> {
+        if let Some(file) = self.watch.replacement(disk, &Segment::name(self.number))? {
+            self.forget_synced();
+            *self = Self::with_unsynced(file, self.number, std::mem::take(&mut self.unsynced), self.unsynced_at);
+        }
+        Ok(())
     }
 
     pub fn source<'a>(&'a self, state: &'a State) -> Source<'a> {

@@ -82,6 +82,20 @@ fn seeded_garbage_does_no_harm() {
 }
 
 #[test]
+fn a_sound_frame_with_a_number_near_the_limit_is_passed_over() {
+    let entries = [&[1, 0][..], &[0xff; 9], &[1, 0]].concat();
+    let summary = format!(r#"{{"lanes":[[0,{{"start":0,"end":{}}}]],"times":null,"sources":[]}}"#, u64::MAX);
+    for (kind, payload) in [(1, &entries[..]), (2, summary.as_bytes())] {
+        let place = [77, 0, kind.into(), payload.len() as u64].map(u64::to_le_bytes);
+        let checksum = crc32fast::hash(&[place.as_flattened(), payload].concat());
+        let frame = [&head(kind, payload.len() as u32)[..8], &checksum.to_le_bytes(), payload].concat();
+        let disk = sample();
+        replace(&disk, "0000000077.log.v1", &frame);
+        assert_works(disk, MAX_SIZE);
+    }
+}
+
+#[test]
 fn a_file_of_frame_heads_takes_little_time_and_memory() {
     let disk = sample();
     replace(&disk, "0000000077.log.v1", &head(1, 1 << 20).repeat(1 << 18));

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use umfeld_journal::{Batch, Folder, Journal, LaneId, Loss};
+use umfeld_journal::{Batch, Bookmark, Folder, Journal, LaneId, Loss};
 
 use crate::{
     audit,
@@ -90,6 +90,68 @@ fn what_cannot_fit_is_refused_at_no_cost() {
         assert_eq!(bench.journal.append(&batch).unwrap_err().kind(), ErrorKind::FileTooLarge);
         assert_eq!(bench.deliver(bench.all), Vec::from_iter(0..10));
     }
+}
+
+#[test]
+fn a_requeue_that_does_not_fit_changes_nothing() {
+    let mut refusals = 0;
+    for end in 20..70 {
+        let mut bench = Bench::open(SimDisk::new(0), 16 << 10);
+        bench.append_each(0..15);
+        (0..15).for_each(|_| bench.quarantine_head(bench.all).unwrap());
+        bench.append_each(15..end);
+        bench.journal.take_losses();
+        let before = (bench.files(""), bench.journal.lane(bench.all).ledger());
+        if let Err(error) = bench.journal.requeue(bench.all) {
+            refusals += 1;
+            assert_eq!(error.kind(), ErrorKind::FileTooLarge);
+            assert_eq!((bench.files(""), bench.journal.lane(bench.all).ledger()), before);
+            bench.deliver(bench.all);
+            bench.deliver(bench.even);
+            assert_eq!(bench.journal.requeue(bench.all).unwrap(), 15);
+        }
+        assert_eq!(bench.journal.take_losses(), []);
+    }
+    assert!((1..50).contains(&refusals), "{refusals}");
+}
+
+#[test]
+fn a_replay_is_no_backlog() {
+    let mut bench = Bench::open(SimDisk::new(0), 64 << 10);
+    bench.append_each(0..100);
+    assert!(bench.journal.backlog_over(bench.all, 8 << 10).is_some());
+    bench.deliver(bench.all);
+    let mut plan = bench.journal.plan_replay(bench.all, 0, None);
+    assert!(bench.journal.count_replay(bench.all, &mut plan, &mut Bookmark::default()).unwrap());
+    assert_eq!(bench.journal.start_replay(bench.all, plan).unwrap(), 100);
+    assert!(bench.journal.backlog_over(bench.all, 0).is_none());
+}
+
+#[test]
+fn a_quota_below_the_quarantine_still_takes_entries() {
+    let mut bench = Bench::open(SimDisk::new(0), 1 << 20);
+    bench.append_each(0..60);
+    (0..60).for_each(|_| bench.quarantine_head(bench.all).unwrap());
+    bench.deliver(bench.even);
+    bench.journal.set_max_size(8 << 10);
+    assert!(bench.files("quarantine")[0].1 > 8 << 10);
+    bench.append_each(60..80);
+    assert_eq!(bench.deliver(bench.all), Vec::from_iter(60..80));
+    assert_eq!(audit::quarantined(&bench.journal, bench.all), Vec::from_iter(0..60));
+}
+
+#[test]
+fn a_backdated_entry_leaves_the_rate_of_growth() {
+    let mut bench = Bench::open(SimDisk::new(0), 1 << 20);
+    for second in 0..100 {
+        let time = if second == 90 { 1_600_000_000 } else { 1_800_000_000 + second };
+        let mut batch = Batch::new(b"");
+        batch.push([LaneId::ALL], time * 1000, "gps", &[0; 1000]);
+        bench.journal.append(&batch).unwrap();
+    }
+    let (bytes, times) = bench.journal.recent_growth().unwrap();
+    let each_second = bytes as i64 * 1000 / (times.end - times.start);
+    assert!((1000..1500).contains(&each_second), "{each_second}");
 }
 
 /// Fills a journal past its quota, and gives the bytes that opening reads for each sealed segment.

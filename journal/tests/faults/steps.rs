@@ -160,7 +160,10 @@ impl Process<'_> {
     }
 
     fn requeue(&mut self, lane: LaneId) {
+        let dropped = |this: &Self| this.journal.lanes().map(|lane| lane.ledger().dropped).sum::<u64>();
+        let before = dropped(self);
         let copied = self.attempt(|this| this.journal.requeue(lane));
+        assert_eq!(dropped(self), before, "a requeue cost entries");
         let model = self.world.model(lane);
         let offered = self.journal.lane(lane).ledger().offered - model.ledger().offered;
         model.copy_quarantine(copied.unwrap_or(offered) as usize);
@@ -301,7 +304,10 @@ impl Process<'_> {
                 model.alias == *alias && !is_configured(&model.name) && !self.world.names_in_doubt
             });
             let is_old = kept.iter().any(|lane| lane.0 == id);
-            assert!(by_name.is_none_or(|lane| lane.0 == id && is_old), "{name} has lost its lane");
+            // After a rename that failed, the old name may be another reader's by now.
+            let has_passed_on = |lane| self.world.names_in_doubt && ids.contains(lane) && *lane != id;
+            let is_kept = by_name.is_none_or(|lane| (lane.0 == id && is_old) || has_passed_on(&lane.0));
+            assert!(is_kept, "{name} has lost its lane");
             assert!(is_old || !has_alias, "{name} has lost its lane with its old name");
         }
         for (id, _) in gone {
