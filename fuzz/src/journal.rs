@@ -61,7 +61,7 @@ fn check(input: &[u8], forge: bool) {
     let (mut journal, lane) = open(&folder);
     journal.browse(&mut Bookmark::default(), journal.stored().end, |_| true).unwrap();
     journal.newest(lane, |_, _| {}).unwrap();
-    journal.requeue(lane).unwrap();
+    assert!(journal.requeue(lane).err().is_none_or(|error| error.kind() == std::io::ErrorKind::FileTooLarge));
     drain(&mut journal, lane);
     append(&mut journal, lane, b"new");
     drop(journal);

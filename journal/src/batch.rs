@@ -151,7 +151,11 @@ impl<'a> Iterator for Entries<'a> {
     }
 }
 
+#[inline]
 fn put_number(out: &mut Vec<u8>, number: u64) {
+    if number < 0x80 {
+        return out.push(number as u8);
+    }
     for &byte in encode::u64(number, &mut encode::u64_buffer()) {
         out.push(byte);
     }

@@ -6,7 +6,7 @@ use crate::{Text, Value};
 
 /// Keys and values in the order they were added. Whoever adds a key sees to it that it is new.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Fields(Vec<(Text, Value)>);
+pub struct Fields(pub(crate) Vec<(Text, Value)>);
 
 impl Fields {
     pub fn new() -> Self {

@@ -74,6 +74,9 @@ fn put_fields(out: &mut Vec<u8>, fields: &Fields) {
 
 #[inline]
 fn put_number(out: &mut Vec<u8>, number: u64) {
+    if number < 0x80 {
+        return out.push(number as u8);
+    }
     for &byte in encode::u64(number, &mut encode::u64_buffer()) {
         out.push(byte);
     }
@@ -88,6 +91,10 @@ struct Input<'a>(&'a [u8]);
 impl Input<'_> {
     #[inline]
     fn number(&mut self) -> Result<u64, Malformed> {
+        if let [byte @ ..0x80, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Ok((*byte).into());
+        }
         let (number, rest) = decode::u64(self.0).map_err(|_| Malformed)?;
         self.0 = rest;
         Ok(number)
@@ -110,12 +117,13 @@ impl Input<'_> {
     }
 
     fn fields(&mut self, fields: &mut Fields) -> Result<(), Malformed> {
-        fields.clear();
-        for _ in 0..self.count()? {
+        let count = self.count()?;
+        fields.0.truncate(count);
+        for at in 0..count {
             let head = self.number()?;
             let key = match (head >> 3 & 1, (head >> 4) as usize) {
-                (0, number) => words::word(number).ok_or(Malformed)?,
-                (_, length) => self.text(length)?,
+                (0, number) => words::WORDS.get(number).ok_or(Malformed)?.as_bytes(),
+                (_, length) => self.0.split_off(..length).ok_or(Malformed)?,
             };
             let value = match head & 7 {
                 kind @ (0 | 1) => Value::Bool(kind == 1),
@@ -123,12 +131,19 @@ impl Input<'_> {
                 3 => {
                     let (bytes, rest) = self.0.split_first_chunk().ok_or(Malformed)?;
                     self.0 = rest;
-                    Value::Float(f64::from_le_bytes(*bytes))
+                    Value::Float(Some(f64::from_le_bytes(*bytes)).filter(|number| number.is_finite()).ok_or(Malformed)?)
                 }
                 4 => Value::Text(self.count().and_then(|length| self.text(length))?),
                 _ => return Err(Malformed),
             };
-            fields.push(key, value);
+            // Rows in a row tend to have the same keys.
+            match fields.0.get_mut(at) {
+                Some(field) if field.0.as_bytes() == key => field.1 = value,
+                _ => {
+                    fields.0.truncate(at);
+                    fields.0.push((Text::from_utf8(key).map_err(|_| Malformed)?, value));
+                }
+            }
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ pub enum Value {
 impl Value {
     /// A float with at most `decimals` decimals: digits below a sensor's resolution only cost bytes.
     pub fn rounded(number: f64, decimals: i32) -> Self {
-        let scale = 10f64.powi(decimals);
+        let scale = (0..decimals).fold(1.0, |scale, _| scale * 10.0);
         // Adding zero turns -0.0 into 0.0.
         Self::Float((number * scale).round() / scale + 0.0)
     }

@@ -2,7 +2,7 @@
 
 import sys
 
-from . import bulk, sampling
+from . import bulk, hot, sampling
 
 JOBS = {
     "1hz": sampling.at_1_hz,
@@ -13,6 +13,9 @@ JOBS = {
     "backlog": bulk.backlog,
 }
 
+if sys.argv[1:] == ["hot"]:
+    hot.write_list()
+    sys.exit()
 if unknown := set(sys.argv[1:]) - JOBS.keys():
     sys.exit(f"no such job: {', '.join(unknown)}; there are {', '.join(JOBS)}")
 for name in sys.argv[1:] or JOBS:

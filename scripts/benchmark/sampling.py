@@ -81,9 +81,13 @@ def umfeld(sensors: str, form: str = "packed") -> Contender:
     )
 
 
+def system_sensors(hz: int) -> str:
+    tables = (f'[sensors.{name}]\nevery = "{1000 // hz}ms"\n' for name in ["cpu", "memory", "load", "network"])
+    return "".join(tables) + 'interfaces = ["lo"]\n'
+
+
 def against_collectd(hz: int) -> dict[str, Contender]:
-    sensors = "".join(f'[sensors.{name}]\nevery = "{1000 // hz}ms"\n' for name in ["cpu", "memory", "load", "network"])
-    sensors += 'interfaces = ["lo"]\n'
+    sensors = system_sensors(hz)
     return {
         "umfeld, packed": umfeld(sensors),
         "umfeld, jsonl": umfeld(sensors, "jsonl"),

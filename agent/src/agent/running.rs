@@ -182,21 +182,28 @@ async fn write(agent: Rc<Agent>) {
 
 /// Syncs at most once a period, and sets no timer while there is nothing to sync.
 async fn sync(agent: Rc<Agent>, every: Duration) {
-    let (mut due, mut failing) = (Uptime::ZERO, false);
+    /// While the disk syncs within this, handing over to a worker and back costs more than it saves.
+    const QUICK: Duration = Duration::from_millis(20);
+    let (mut due, mut quick, mut failing) = (Uptime::ZERO, false, false);
     let mut written = Box::pin(agent.written.notified());
     loop {
         written.as_mut().await;
         agent.clock.sleep_until(due).await;
-        // Let this tick's records in first.
-        yield_now().await;
+        // Let this tick's records in first, and its requests out: their answers then come meanwhile.
+        for _ in 0..3 {
+            yield_now().await;
+        }
         written.set(agent.written.notified());
-        due = agent.clock.tick_after(agent.clock.now(), every);
+        let began = agent.clock.now();
+        due = agent.clock.tick_after(began, every);
         agent.save_memo();
         let job = agent.outbox.borrow_mut().journal.sync_job();
         let result = match job {
+            Ok(Some(job)) if quick => job.run(),
             Ok(Some(job)) => spawn_blocking(|| job.run()).await.unwrap_or_else(|error| Err(error.into())),
             other => other.map(drop),
         };
+        quick = agent.clock.now() - began < QUICK.min(every / 4);
         if let Err(error) = &result {
             if !failing {
                 say!("outbox: cannot sync, and will try again: {error}");

@@ -20,6 +20,7 @@ use std::{env, io, process::ExitCode, time::Duration};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use places::Places;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     clock::{Clock, SystemTimepiece},
@@ -92,6 +93,8 @@ fn on_event_loop(cli: Cli) -> Result<()> {
 }
 
 async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
+    // With a handler, a limit on file size is an error to count, and not the end.
+    let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
     match command.unwrap_or(Command::Run(run::Args::default())) {
         Command::Run(args) => run::run(args, &places, clock).await,
         Command::Check => check::run(&places),

@@ -8,17 +8,27 @@ use std::ptr::NonNull;
 use nix::sys::mman::{MmapAdvise, madvise};
 use procfs::process::{MMPermissions, MMapPath, Process};
 
-pub fn release_unused() {
-    let Ok(maps) = Process::myself().and_then(|process| process.smaps()) else { return };
-    for map in maps {
+use crate::clock::Sleep;
+
+/// Never ends, since ending a task would bring more pages back.
+pub async fn release_unused(after: Sleep) {
+    after.await;
+    for &(start, end) in &unchanged_file_ranges() {
+        // SAFETY: the range cannot be written and equals its file, so it reads the same afterwards.
+        // Nothing in this program unmaps a file.
+        #[allow(unsafe_code, reason = "madvise has no safe form")]
+        NonNull::new(start as *mut _)
+            .map(|at| unsafe { madvise(at, (end - start) as usize, MmapAdvise::MADV_DONTNEED) });
+    }
+    std::future::pending().await
+}
+
+fn unchanged_file_ranges() -> Vec<(u64, u64)> {
+    let maps = Process::myself().and_then(|process| process.smaps()).into_iter().flatten();
+    let unchanged = maps.filter(|map| {
         // Relocations and breakpoints make private copies of pages, which show as anonymous or swapped.
         let as_in_file = ["Anonymous", "Swap"].iter().all(|&kind| map.extension.map.get(kind) == Some(&0));
-        let read_only = matches!(map.pathname, MMapPath::Path(_)) && !map.perms.contains(MMPermissions::WRITE);
-        if let Some(start) = NonNull::new(map.address.0 as *mut _).filter(|_| as_in_file && read_only) {
-            // SAFETY: the range cannot be written and equals its file, so it reads the same afterwards.
-            // Nothing in this program unmaps a file.
-            #[allow(unsafe_code, reason = "madvise has no safe form")]
-            let _ = unsafe { madvise(start, (map.address.1 - map.address.0) as usize, MmapAdvise::MADV_DONTNEED) };
-        }
-    }
+        as_in_file && matches!(map.pathname, MMapPath::Path(_)) && !map.perms.contains(MMPermissions::WRITE)
+    });
+    unchanged.map(|map| map.address).collect()
 }

@@ -63,7 +63,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         "the outbox dropped {dropped} of the records and stored {stored}; `umfeld status` shows how full it is"
     );
     let pushed_out = after.stored.start > before.stored.end && after.dropped > before.dropped;
-    ensure!(!pushed_out, "the input is larger than outbox.max_size, so its first records were dropped");
+    ensure!(!pushed_out, "the input does not fit into outbox.max_size, so its first records were dropped");
     ensure!(bad == 0, "{bad} of the lines were not stored; the other {stored} were");
     Ok(())
 }

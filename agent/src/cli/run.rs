@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use futures_util::FutureExt;
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::{JoinHandle, spawn_blocking, spawn_local},
@@ -30,8 +29,8 @@ use crate::{
 /// How long the sinks get at the end: briefly when asked to stop, and longer when the time is up.
 const PROMPTLY: Duration = Duration::from_secs(1);
 const UNHURRIED: Duration = Duration::from_secs(5);
-/// By then the sensors have opened their devices.
-const SETTLED_AFTER: Duration = Duration::from_secs(15);
+/// By then the sensors have opened their devices, and a sink with a short period has connected.
+const SETTLED_AFTER: Duration = Duration::from_secs(21);
 /// How many records may wait for a slow reader of standard output.
 const PRINT_QUEUE: usize = 4096;
 
@@ -61,8 +60,6 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut hangup = signal(SignalKind::hangup())?;
     let folder = Link::take_over(&state_dir, &clock).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // With a handler, a limit on file size is an error to count, and not the end.
-    let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
 
     match &config.file {
         Some(file) => {
@@ -81,8 +78,7 @@ pub async fn run(args: Args, places: &Places, clock: Clock) -> Result<()> {
     let mut running = Running::start(agent.clone(), config, args.root.unwrap_or("/".into()), tap);
     let server = Server::start(agent);
     let end = args.duration.map(|duration| clock.now() + duration);
-    let settled = clock.sleep_until(clock.tick_after(clock.now(), SETTLED_AFTER));
-    spawn_local(settled.map(|()| pages::release_unused()));
+    spawn_local(pages::release_unused(clock.sleep_until(clock.tick_after(clock.now(), SETTLED_AFTER))));
     let mut printed = None;
     let (reason, patience) = loop {
         tokio::select! {

@@ -81,9 +81,9 @@ impl Clock {
     /// The first multiple of `every` after `moment`. All periods count from one origin, so that
     /// they share wake-ups, and ticks missed in suspend are skipped.
     pub fn tick_after(&self, moment: Uptime, every: Duration) -> Uptime {
-        let elapsed = moment.saturating_sub(self.0.origin).as_nanos();
-        let every = every.as_nanos().max(1);
-        self.0.origin + Duration::from_nanos(((elapsed / every + 1) * every) as u64)
+        let elapsed = moment.saturating_sub(self.0.origin).as_nanos() as u64;
+        let every = (every.as_nanos() as u64).max(1);
+        self.0.origin + Duration::from_nanos((elapsed / every + 1) * every)
     }
 
     pub fn sleep_until(&self, deadline: Uptime) -> Sleep {

@@ -106,6 +106,11 @@ pub trait Sensor {
         std::future::pending().await
     }
 
+    /// Whether [`listen`](Self::listen) has anything to do. Not calling it saves each tick some work.
+    fn listens(&self) -> bool {
+        false
+    }
+
     /// How long `read` may take before the sensor counts as hanging.
     fn deadline(&self, _cx: &Context) -> Duration {
         Duration::from_secs(10)

@@ -34,12 +34,12 @@ pub async fn supervise(mut config: SensorConfig, cx: Context, observer: impl Obs
             }
             Err(trouble) => reporter.trouble(&trouble, &mut backoff, &cx),
         };
-        let mut listening = true;
-        loop {
+        let mut listening = config.sensor.listens();
+        while listening {
             tokio::select! {
                 biased;
                 () = clock.sleep_until(due) => break,
-                heard = guarded(config.sensor.listen(&cx)), if listening => match heard {
+                heard = guarded(config.sensor.listen(&cx)) => match heard {
                     // However eager the sensor, leave a pause between two readings.
                     Ok(()) if !reporter.is_working() => due = due.min(began + config.kind.fastest),
                     Ok(()) => tokio::task::yield_now().await,
@@ -51,6 +51,7 @@ pub async fn supervise(mut config: SensorConfig, cx: Context, observer: impl Obs
                 },
             }
         }
+        clock.sleep_until(due).await;
     }
 }
 

@@ -16,7 +16,7 @@ use super::{Failure, FailureKind, SinkConfig, sizing::Sizing};
 use crate::{
     clock::{Backoff, Clock, Uptime},
     config::units::show_duration,
-    outbox::{Outbox, stored},
+    outbox::{Outbox, STATUS, stored},
     sensors::{Condition, State, Trouble},
 };
 
@@ -24,6 +24,8 @@ use crate::{
 const BATCH_BYTES: usize = 512 << 10;
 /// How many later records are tried before a refusal counts as a set-up error.
 const WITNESSES: usize = 4;
+/// How many records in a row may go to the quarantine on the word of one later record.
+const VOUCHED_FOR: u32 = 64;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Sink {
@@ -124,7 +126,7 @@ impl Sink {
         // Records that come meanwhile wait for the next round, so that `every` holds.
         let mut left = self.queued();
         // The latest record that was accepted out of turn in this round.
-        let mut witness = None;
+        let (mut witness, mut in_a_row) = (None, 0);
         while left > 0 {
             let Some(Batch { taken, body, records, malformed }) =
                 self.journal(|journal| line.take(journal, self.lane))?
@@ -143,11 +145,12 @@ impl Sink {
                         Ok(())
                     })?;
                     line.sizing.accepted(taken.count);
+                    in_a_row = 0;
                     self.backoff.take();
                     (self.report)(Condition::new(State::Working, "delivering", ""));
                 }
                 Err(failure) if !matches!(failure.kind, FailureKind::TooLarge | FailureKind::Refused) => {
-                    if failure.kind == FailureKind::TimedOut {
+                    if failure.kind == FailureKind::CutOff {
                         line.sizing.halve(taken.count);
                     }
                     return Err(failure);
@@ -168,6 +171,9 @@ impl Sink {
                 Err(failure) => {
                     self.journal(|journal| journal.quarantine(taken, &failure.trouble.reason))?;
                     line.sizing.lift_ceiling();
+                    // The endpoint may have broken since it accepted the witness.
+                    in_a_row += 1;
+                    witness = witness.filter(|_| in_a_row % VOUCHED_FOR != 0);
                     say!(
                         "sink {}: quarantined a record: {}",
                         self.name,
@@ -183,19 +189,29 @@ impl Sink {
     /// A refused record is at fault only if the endpoint accepts a later one. This tries the newest
     /// of each sensor, since it may be one sensor's records that are refused.
     async fn find_witness(&self, line: &mut Line, refused: Ticket, refusal: Failure) -> Result<Ticket, Failure> {
-        let mut candidates = Vec::<(Ticket, Record)>::new();
-        let mut reader = stored::Reader::default();
+        let (mut candidates, mut reader, mut of_status) =
+            (Vec::<(Ticket, Record)>::new(), stored::Reader::default(), false);
+        // The last resort is one that was accepted before, at the price of repeating it.
+        let mut proven = None;
         self.journal(|journal| {
+            journal.read(self.lane, |_, head| {
+                of_status = head.source == STATUS;
+                false
+            })?;
             journal.newest(self.lane, |ticket, entry| {
-                if let Some(record) =
-                    reader.read(entry).ok().filter(|_| ticket > refused && !line.witnesses.contains(&ticket))
-                {
-                    candidates.retain(|(_, older)| older.sensor != record.sensor);
-                    candidates.push((ticket, record.clone()));
+                // An endpoint may take the agent's own words and still refuse all data.
+                let can_vouch = ticket > refused && (of_status || entry.source != STATUS);
+                if let Some(record) = reader.read(entry).ok().filter(|_| can_vouch) {
+                    if line.witnesses.contains(&ticket) {
+                        proven = Some((ticket, record.clone()));
+                    } else {
+                        candidates.retain(|(_, older)| older.sensor != record.sensor);
+                        candidates.push((ticket, record.clone()));
+                    }
                 }
             })
         })?;
-        for (ticket, mut record) in candidates.into_iter().rev().take(WITNESSES) {
+        for (ticket, mut record) in candidates.into_iter().rev().take(WITNESSES).chain(proven) {
             line.config.shape.apply(&mut record);
             match self.send(line, line.config.format.encode([&record])).await {
                 Ok(()) => {
@@ -259,5 +275,5 @@ impl Line {
 
 fn timed_out(limit: Duration) -> Failure {
     let reason = format!("no answer within {}", show_duration(limit));
-    Failure::new(FailureKind::TimedOut, reason, "check the network; the agent tries again, with smaller batches")
+    Failure::new(FailureKind::CutOff, reason, "check the network; the agent tries again, with smaller batches")
 }

@@ -26,7 +26,7 @@ pub const KIND: TransportKind = TransportKind {
         Setting {
             name: "max_size",
             default: "`\"64 MiB\"`",
-            about: "Before it grows past this, `log.jsonl` is renamed to `log.000001.jsonl`, the next to `log.000002.jsonl`.",
+            about: "Before a batch takes it past this, `log.jsonl` is renamed to `log.000001.jsonl`, the next to `log.000002.jsonl`.",
         },
         Setting { name: "keep", default: "all", about: "How many of those renamed files to keep." },
     ]],
@@ -109,7 +109,7 @@ impl Target {
             if let Some(end) = end {
                 self.close_at(&file, end)?;
             }
-            self.rotate(folder)?;
+            self.rotate(folder, end.is_some())?;
             (file, end) = (open()?, Some(0));
         }
         let end = end.unwrap_or(0);
@@ -168,8 +168,10 @@ impl Target {
         file.sync_data()
     }
 
-    fn rotate(&self, folder: &Path) -> io::Result<()> {
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+    /// A file that is not `ours` goes into a series of its own, which is never thinned out.
+    fn rotate(&self, folder: &Path, ours: bool) -> io::Result<()> {
+        let stem =
+            format!("{}{}", self.path.file_stem().unwrap_or_default().display(), if ours { "" } else { ".other" });
         let extension = self.path.extension().map_or(String::new(), |extension| format!(".{}", extension.display()));
         let name = |number: u64| format!("{stem}.{number:06}{extension}");
         let number_in = |file: &str| {
@@ -182,7 +184,7 @@ impl Target {
         numbers.sort_unstable();
         numbers.push(numbers.last().map_or(1, |last| last + 1));
         fs::rename(&self.path, folder.join(name(numbers[numbers.len() - 1])))?;
-        let surplus = self.keep.map_or(0, |keep| numbers.len().saturating_sub(keep));
+        let surplus = self.keep.filter(|_| ours).map_or(0, |keep| numbers.len().saturating_sub(keep));
         numbers[..surplus].iter().try_for_each(|&number| fs::remove_file(folder.join(name(number))))
     }
 }
@@ -225,13 +227,16 @@ mod tests {
     fn a_file_of_someone_else_is_moved_aside_whole() {
         let folder = tempfile::tempdir().unwrap();
         let target =
-            Target { path: folder.path().join("notes.txt"), layout: Layout::Lines, max_size: 1 << 20, keep: None };
+            Target { path: folder.path().join("notes.txt"), layout: Layout::Lines, max_size: 1 << 20, keep: Some(0) };
         for (at, theirs) in
             ["my notes\nwithout an end", r#"{"device_name":"#, "{\"device\":\"a\"}\n{\"b\":1}"].iter().enumerate()
         {
             fs::write(&target.path, theirs).unwrap();
             target.append(b"{}\n".into()).unwrap();
-            assert_eq!(&fs::read_to_string(folder.path().join(format!("notes.00000{}.txt", at + 1))).unwrap(), theirs);
+            assert_eq!(
+                &fs::read_to_string(folder.path().join(format!("notes.other.00000{}.txt", at + 1))).unwrap(),
+                theirs
+            );
         }
     }
 }

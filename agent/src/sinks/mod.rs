@@ -59,8 +59,8 @@ pub enum FailureKind {
     Passing {
         retry_after: Option<Duration>,
     },
-    /// No answer in time. A smaller batch may fare better.
-    TimedOut,
+    /// The request took too long, or broke off. A smaller batch may fare better.
+    CutOff,
     /// Someone has to put it right. Everything is kept, and offered again.
     SetUp,
     TooLarge,

@@ -122,6 +122,7 @@ fn certificates(source: &Secret) -> Result<Vec<CertificateDer<'static>>, Trouble
 pub fn explain(error: &Error) -> Trouble {
     use {AlertDescription as Alert, CertificateError as Fault};
     const TRUST: &str = "name its authority in `ca_file`, or the certificate itself in `pin_sha256`";
+    const PIN: &str = "trust it by `pin_sha256` in place of `ca_file`, or issue one for the host from it";
     const CLOCK: &str = "renew the certificate, or correct this device's clock";
     let (check, remedy) = match error {
         Error::InvalidCertificate(Fault::UnknownIssuer | Fault::BadSignature) => {
@@ -140,9 +141,7 @@ pub fn explain(error: &Error) -> Trouble {
         Error::InvalidCertificate(Fault::ApplicationVerificationFailure) => {
             ("the certificate is not the pinned one", "if it was renewed, update `pin_sha256`")
         }
-        Error::InvalidCertificate(_) => {
-            ("the certificate cannot serve a host, as when it is itself an authority", TRUST)
-        }
+        Error::InvalidCertificate(_) => ("the certificate cannot serve a host, as when it is itself an authority", PIN),
         Error::AlertReceived(Alert::CertificateRequired) => {
             ("the endpoint demands a client certificate", "set `cert_file` and `key_file`")
         }

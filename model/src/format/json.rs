@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Encoder, Format, Layout};
-use crate::Record;
+use crate::{Fields, Record};
 
 pub const LINES: Format = Format {
     name: "jsonl",
@@ -23,24 +23,56 @@ pub const ARRAY: Format = Format {
 
 /// Appends the record as one JSON object.
 pub fn write_json(record: &Record, out: &mut Vec<u8>) {
-    member(out, r#"{"device":"#, &record.device);
-    write_identity(record, out);
-    member(out, r#","values":"#, &record.values);
+    write_identity(r#"{"device":"#, record, out);
+    out.extend_from_slice(br#","values":"#);
+    write_fields(&record.values, out);
     if let Some(nodes) = &record.nodes {
-        member(out, r#","nodes":"#, nodes);
+        out.extend_from_slice(br#","nodes":["#);
+        for (at, node) in nodes.iter().enumerate() {
+            out.extend((at > 0).then_some(b','));
+            write_fields(node, out);
+        }
+        out.push(b']');
     }
     out.push(b'}');
 }
 
-/// The members between the device and the values.
-pub(super) fn write_identity(record: &Record, out: &mut Vec<u8>) {
-    member(out, r#","run":"#, &record.run);
+/// The members from the device, which follows `lead`, to the sensor.
+#[inline]
+pub(super) fn write_identity(lead: &str, record: &Record, out: &mut Vec<u8>) {
+    out.extend_from_slice(lead.as_bytes());
+    write_text(&record.device, out);
+    out.extend_from_slice(br#","run":"#);
+    write_text(&record.run, out);
     member(out, r#","seq":"#, &record.seq);
     out.extend_from_slice(br#","time":""#);
     out.extend_from_slice(&record.time.to_ascii());
-    member(out, r#"","sensor":"#, &record.sensor);
+    out.extend_from_slice(br#"","sensor":"#);
+    write_text(&record.sensor, out);
 }
 
+fn write_fields(fields: &Fields, out: &mut Vec<u8>) {
+    out.push(b'{');
+    for (at, (key, value)) in fields.iter().enumerate() {
+        out.extend((at > 0).then_some(b','));
+        write_text(key, out);
+        member(out, ":", value);
+    }
+    out.push(b'}');
+}
+
+/// Nearly all names need no escapes, and are then only copied.
+#[inline]
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    if text.bytes().fold(false, |any, byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        return member(out, "", &text);
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}
+
+#[inline]
 pub(super) fn member(out: &mut Vec<u8>, lead: &str, value: &impl Serialize) {
     out.extend_from_slice(lead.as_bytes());
     serde_json::to_writer(out, value).expect("keys are strings, and a Vec takes every write");

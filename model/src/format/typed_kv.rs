@@ -18,8 +18,7 @@ pub const TYPED_KV: Format = Format {
 };
 
 fn write(record: &Record, out: &mut Vec<u8>) {
-    member(out, r#"{"id":"#, &record.device);
-    write_identity(record, out);
+    write_identity(r#"{"id":"#, record, out);
     member(out, r#","content":"#, &Content(&record.values));
     if let Some(nodes) = &record.nodes {
         member(out, r#","nodes":"#, &nodes.iter().map(Content).collect::<Vec<_>>());

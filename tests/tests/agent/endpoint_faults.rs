@@ -127,6 +127,35 @@ fn a_batch_that_is_too_large_or_too_slow_is_split() {
 }
 
 #[test]
+fn a_batch_that_keeps_breaking_off_is_made_smaller() {
+    for reply in [Reply::lost().without_storing(), Reply::status(408), Reply::status(504)] {
+        let (receiver, sandbox) = queued(&numbered("a", 0..100), "");
+        receiver.answer(move |request| if request.records().len() > 50 { reply.clone() } else { Reply::status(200) });
+        sandbox.run("flush").ok();
+        assert_eq!(numbers(&receiver.records()), Vec::from_iter(0..100));
+    }
+}
+
+#[test]
+fn neither_a_status_record_nor_one_lucky_record_vouches_for_a_whole_backlog() {
+    let (receiver, sandbox) = queued(&(numbered("a", 0..300) + &numbered("status", 0..1)), "");
+    receiver.answer(refusing(400, |record| record["sensor"] == "a"));
+    sandbox.run("flush").fails_with("accepts no later record");
+    assert_eq!(sandbox.ledger("cloud"), [0, 301, 0, 0]);
+
+    let accepted = AtomicUsize::new(0);
+    let is_last = |record: &Json| record["values"]["n"] == 299;
+    receiver.answer(refusing(400, move |record| !is_last(record) || accepted.fetch_add(1, Ordering::Relaxed) > 0));
+    sandbox.run("flush").fails_with("accepts no later record");
+    assert_eq!(sandbox.ledger("cloud"), [0, 237, 64, 0]);
+
+    // One that is accepted again and again does.
+    receiver.answer(refusing(400, move |record| record["sensor"] == "a" && !is_last(record)));
+    sandbox.run("flush").ok();
+    assert_eq!(sandbox.ledger("cloud"), [2, 0, 299, 0]);
+}
+
+#[test]
 fn a_lost_answer_repeats_records_under_the_same_identity() {
     let (receiver, sandbox) = queued(&numbered("a", 0..3), "");
     receiver.answer(at_first(1, Reply::lost()));

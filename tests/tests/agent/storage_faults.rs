@@ -147,7 +147,7 @@ fn at_the_quota_delivered_data_goes_first_and_then_the_oldest() {
 #[test]
 fn put_fails_if_the_quota_takes_its_own_records() {
     let sandbox = Sandbox::new("[outbox]\nmax_size = \"64 KiB\"");
-    sandbox.feed("put", numbered("a", 0..20_000)).fails_with("larger than outbox.max_size");
+    sandbox.feed("put", numbered("a", 0..20_000)).fails_with("does not fit into outbox.max_size");
     let huge = format!(r#"{{"sensor":"a","values":{{"x":"{}"}}}}"#, "x".repeat(100_000));
     sandbox.feed("put", huge).fails_with("too large to store");
     // With no sinks, records count as undelivered.

@@ -36,7 +36,8 @@ impl Sensor for Memory {
 fn parse(text: &[u8]) -> Option<Fields> {
     let mut values = Fields::with_capacity(LABELS.len());
     let known = lines(text).filter_map(|line| {
-        LABELS.iter().zip(KIND.keys).find_map(|(label, key)| Some((key, line.strip_prefix(label.as_bytes())?)))
+        let mut likely = LABELS.iter().zip(KIND.keys).filter(|(label, _)| label.as_bytes().first() == line.first());
+        likely.find_map(|(label, key)| Some((key, line.strip_prefix(label.as_bytes())?)))
     });
     for (Key(key, _), rest) in known.take(LABELS.len()) {
         values.add(key, numbers(rest).next()?.checked_mul(1024)?);

@@ -78,10 +78,12 @@ impl Sensor for Network {
         Ok(Reading { time, ..Reading::of(values) })
     }
 
+    fn listens(&self) -> bool {
+        self.traffic.any_wireless
+    }
+
     async fn listen(&mut self, cx: &Context) -> Result<(), Trouble> {
-        if self.traffic.any_wireless {
-            self.joined.prepare_next(self.traffic.wireless(), cx).await;
-        }
+        self.joined.prepare_next(self.traffic.wireless(), cx).await;
         std::future::pending().await
     }
 }

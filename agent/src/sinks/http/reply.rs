@@ -15,6 +15,7 @@ use crate::{
 
 /// A mistaken `Retry-After` must not silence a device for good.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
+const KEEPS_TRYING: &str = "the agent keeps trying; records are kept";
 const QUOTED_CHARS: usize = 200;
 
 pub struct Reply {
@@ -27,7 +28,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn judge(&self) -> Result<(), Failure> {
-        use FailureKind::{Passing, Refused, SetUp, TooLarge};
+        use FailureKind::{CutOff, Passing, Refused, SetUp, TooLarge};
         let passing = Passing { retry_after: self.retry_after() };
         let (kind, state, remedy) = match self.status.as_u16() {
             // Without TLS, anyone on the way may have answered.
@@ -50,7 +51,8 @@ impl Reply {
             429 => {
                 (passing, State::Throttled, "the agent waits and tries again; a longer `every` makes fewer requests")
             }
-            408 | 425 | 500.. => (passing, State::Failed, "the agent keeps trying; records are kept"),
+            408 | 504 if self.retry_after().is_none() => (CutOff, State::Failed, KEEPS_TRYING),
+            408 | 425 | 500.. => (passing, State::Failed, KEEPS_TRYING),
             _ => (SetUp, State::Failed, "check the sink's `url` and `format`; records are kept"),
         };
         let mut reason = format!("the endpoint answered {}", self.status);
@@ -96,14 +98,20 @@ pub fn explain(error: reqwest::Error) -> Failure {
     if let Some(tls) = causes.iter().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
         return Failure::set_up(tls::explain(tls));
     }
-    let (what, remedy) = match causes.iter().any(|cause| cause.to_string().starts_with("dns error")) {
-        true => ("cannot look up the host", "check the network and the sink's `url`; the agent keeps trying"),
-        false if error.is_connect() => {
-            ("cannot connect", "check the network, and that the endpoint runs; the agent keeps trying")
-        }
-        false => ("the connection broke", "the agent keeps trying; records are kept"),
-    };
-    Failure::passing(format!("{what}: {}", causes[causes.len() - 1]), remedy)
+    let cause = causes[causes.len() - 1];
+    if causes.iter().any(|cause| cause.to_string().starts_with("dns error")) {
+        Failure::passing(
+            format!("cannot look up the host: {cause}"),
+            "check the network and the sink's `url`; the agent keeps trying",
+        )
+    } else if error.is_connect() {
+        Failure::passing(
+            format!("cannot connect: {cause}"),
+            "check the network, and that the endpoint runs; the agent keeps trying",
+        )
+    } else {
+        Failure::new(FailureKind::CutOff, format!("the connection broke: {cause}"), KEEPS_TRYING)
+    }
 }
 
 #[cfg(test)]

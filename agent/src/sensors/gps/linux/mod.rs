@@ -66,6 +66,10 @@ impl Sensor for Gps {
         outcome
     }
 
+    fn listens(&self) -> bool {
+        true
+    }
+
     async fn listen(&mut self, _: &Context) -> Result<(), Trouble> {
         let Some(Following { feed, .. }) = &self.following else {
             return std::future::pending().await;

@@ -70,6 +70,10 @@ impl Sensor for Wifi {
         Ok(reading(nodes, at, LISTENING, cx))
     }
 
+    fn listens(&self) -> bool {
+        true
+    }
+
     async fn listen(&mut self, cx: &Context) -> Result<(), Trouble> {
         let Some(listener) = &mut self.listener else { return self.radio.changed().await };
         let outcome = tokio::select! {
