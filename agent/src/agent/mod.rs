@@ -19,7 +19,7 @@ use memo::Memo;
 use ring::rand::{SecureRandom, SystemRandom};
 pub use running::{Running, Tap};
 use setup::Setup;
-pub use status::{OutboxStatus, SensorStatus, SinkStatus, Status};
+pub use status::{OutboxStatus, Scans, SensorStatus, SinkStatus, Status};
 use tokio::sync::Notify;
 use umfeld_journal::{Folder, Journal};
 use umfeld_model::{Fields, Record, Text, Time, printable};
@@ -57,6 +57,8 @@ pub struct Agent {
 struct Configured {
     name: Text,
     last_reading: Cell<Option<Time>>,
+    /// `None` unless it scans.
+    scans: Cell<Option<Scans>>,
 }
 
 impl Agent {

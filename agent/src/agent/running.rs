@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::task::{AbortHandle, spawn_blocking, spawn_local, yield_now};
 use umfeld_model::{Fields, Record, Text, Time, Value};
 
-use super::{Agent, Configured};
+use super::{Agent, Configured, Scans};
 use crate::{
     clock::{Jump, Uptime},
     config::{Config, units::show_duration},
@@ -152,6 +152,12 @@ impl Observer for Recorder {
     fn reading(&self, Reading { time, values, nodes, .. }: Reading) {
         let time = time.unwrap_or_else(|| self.agent.clock.wall());
         self.slot.last_reading.set(Some(time));
+        self.slot.scans.update(|scans| {
+            scans.map(|Scans { total, with_position }| Scans {
+                total: total + 1,
+                with_position: with_position + u64::from(values.get("lat").is_some()),
+            })
+        });
         self.agent.record(&mut Record { time, sensor: self.slot.name.clone(), values, nodes, ..Record::default() });
     }
 

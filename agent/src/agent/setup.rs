@@ -5,7 +5,7 @@ use std::{cell::Cell, rc::Rc};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Configured};
+use super::{Agent, Configured, Scans};
 use crate::{
     config::{Config, SensorConfig},
     outbox::Route,
@@ -43,9 +43,13 @@ impl Agent {
         old.iter().for_each(|sink| sink.retire());
 
         let old = self.sensors.take();
-        let slot = |SensorConfig { name, .. }: &SensorConfig| match old.iter().find(|slot| slot.name == *name) {
+        let slot = |SensorConfig { name, kind, .. }: &SensorConfig| match old.iter().find(|slot| slot.name == *name) {
             Some(slot) => slot.clone(),
-            None => Rc::new(Configured { name: name.clone(), last_reading: Cell::default() }),
+            None => Rc::new(Configured {
+                name: name.clone(),
+                last_reading: Cell::default(),
+                scans: Cell::new(kind.scan.then(Scans::default)),
+            }),
         };
         self.sensors.replace(config.sensors.iter().map(slot).collect());
 

@@ -28,6 +28,15 @@ pub struct SensorStatus {
     pub condition: Condition,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_reading: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scans: Option<Scans>,
+}
+
+/// Since the agent's start. A survey without positions must not look like a good one.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Scans {
+    pub total: u64,
+    pub with_position: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,13 +73,15 @@ impl Agent {
             _ => Condition::new(State::Waiting, "the agent is not running", ""),
         };
 
-        let remembered = memo.sensors.keys().map(|name| (name.clone(), None));
+        let remembered = memo.sensors.keys().map(|name| (name.clone(), None, None));
         let sensors = self.sensors.borrow();
         let sensors = remembered
-            .chain(sensors.iter().map(|slot| (slot.name.to_string(), slot.last_reading.get())))
-            .map(|(name, last_reading)| {
+            .chain(sensors.iter().map(|slot| {
+                (slot.name.to_string(), slot.last_reading.get(), slot.scans.get().filter(|scans| scans.total > 0))
+            }))
+            .map(|(name, last_reading, scans)| {
                 let condition = present(memo.sensors.get(&name), "taking its first reading");
-                (name, SensorStatus { condition, last_reading })
+                (name, SensorStatus { condition, last_reading, scans })
             });
 
         let (mut sinks, mut without_sink) = (BTreeMap::new(), Ledger::default());

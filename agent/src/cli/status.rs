@@ -52,7 +52,11 @@ pub async fn doctor(link: &mut Link, places: &Places, clock: &Clock) -> Result<(
                 |reading: crate::sensors::Reading| Condition::new(State::Working, reading.how.unwrap_or("reading"), "");
             (
                 sensor.name.to_string(),
-                SensorStatus { condition: reading.map_or_else(|trouble| trouble, working), last_reading: None },
+                SensorStatus {
+                    condition: reading.map_or_else(|trouble| trouble, working),
+                    last_reading: None,
+                    scans: None,
+                },
             )
         });
         status.sensors = join_all(tried).await.into_iter().collect();
@@ -81,7 +85,9 @@ fn report(status: &Status, now: Time) -> Result<String> {
         let last = sensor
             .last_reading
             .map_or(String::new(), |time| format!("; last reading {} ago", show_duration(age(time))));
-        out += &row(name, &sensor.condition, &last);
+        let scans =
+            sensor.scans.map(|scans| format!("; {} of {} scans have a position", scans.with_position, scans.total));
+        out += &row(name, &sensor.condition, &(last + &scans.unwrap_or_default()));
     }
     writeln!(out, "\nSinks{}", if status.sinks.is_empty() { ": none" } else { "" })?;
     for (name, sink) in &status.sinks {

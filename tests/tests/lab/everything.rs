@@ -37,6 +37,8 @@ fn delivers_everything(sandbox: &Sandbox, receiver: &Receiver) {
         json!({"level_pct": 73.0, "charging": false, "plugged": false, "power_w": 8.0, "voltage_v": 11.4})
     );
     assert_eq!(values("light"), json!({"illuminance_lux": 320.0}));
+    let scans = sandbox.status()["sensors"]["wifi"]["scans"].take();
+    assert!((1..=scans["total"].as_u64().unwrap()).contains(&scans["with_position"].as_u64().unwrap()), "{scans}");
     agent.stop();
     sandbox.run("flush").ok();
 
