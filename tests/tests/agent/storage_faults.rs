@@ -222,8 +222,8 @@ fn status_and_doctor_show_the_time_left() {
         )
     };
     sandbox.feed("put", (0..200).map(line).collect::<String>()).ok();
-    // A kilobyte a second, and room for some 830 more.
-    assert!((800..860).contains(&sandbox.status()["outbox"]["time_left_s"].as_u64().unwrap()), "{}", sandbox.status());
+    // A kilobyte a second, and room for some 830 more. The estimate goes by the fastest stretch.
+    assert!((750..=830).contains(&sandbox.status()["outbox"]["time_left_s"].as_u64().unwrap()), "{}", sandbox.status());
     for command in ["status", "doctor"] {
         assert!(sandbox.run(command).ok().stdout.contains("time left if nothing is delivered: 13m"));
     }
