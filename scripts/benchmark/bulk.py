@@ -143,7 +143,7 @@ def backlog() -> None:
         rows = write_rows(data / "rows")
         with rows.open() as text:
             one = programs.written(data / "one", text.readline())
-        for source, times in [(one, 1), (rows, 1), (rows, 38)]:
+        for source, times in [(one, 1), (rows, 1), (rows, 40)]:
             with scratch() as folder:
                 umfeld = programs.umfeld(folder, OUTBOX + programs.umfeld_sink(Receiver(keeps=False).url, "jsonl"))
                 puts = [cost([*umfeld, "put"], source) for _ in range(times)]
@@ -153,7 +153,7 @@ def backlog() -> None:
                 columns.append({"put": put} | {command: cost([*umfeld, *command.split()]) for command in commands})
     print()
     table(
-        "command | one record | 1,000,000 | 38,000,000",
+        "command | one record | 1,000,000 | 40,000,000",
         (
             [f"`{name}`", *(f"{c[name].wall_s:.3f} s, {c[name].peak_mib:.1f} MiB" for c in columns)]
             for name in columns[0]

@@ -45,7 +45,8 @@ def json_lines(body: bytes, form: str) -> bytes:
 
 
 def umfeld_values(body: bytes, form: str) -> int:
-    return sum(len(json.loads(line)["values"]) for line in json_lines(body, form).splitlines())
+    records = map(json.loads, json_lines(body, form).splitlines())
+    return sum(len(fields) for record in records for fields in [record["values"], *record.get("nodes", [])])
 
 
 def collectd(folder: Path, url: str, hz: int) -> Command:
