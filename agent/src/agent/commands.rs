@@ -18,8 +18,8 @@ use crate::{
 };
 
 const PAGE_BYTES: usize = 256 << 10;
-/// How many bad lines of one chunk are named.
-const NAMED_LINES: usize = 20;
+/// How many bad lines are named.
+pub const NAMED_LINES: usize = 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct PutReport {

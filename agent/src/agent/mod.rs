@@ -13,7 +13,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-pub use commands::{Flushed, Page, PutReport, Quarantine, Synced};
+pub use commands::{Flushed, NAMED_LINES, Page, PutReport, Quarantine, Synced};
 pub use folder::StateFolder;
 use memo::Memo;
 use ring::rand::{SecureRandom, SystemRandom};

@@ -241,7 +241,7 @@ async fn announce_jumps(agent: Rc<Agent>) {
     let mut jumps = agent.clock.jumps();
     while let Some(jump) = jumps.recv().await {
         match jump {
-            Jump::Suspend { span, .. } => {
+            Jump::Suspend { span } => {
                 let reason = format!("the device was suspended for {}", show_duration(span));
                 agent.announce("suspended", &reason, Some(("duration_s", Value::rounded(span.as_secs_f64(), 1))));
             }

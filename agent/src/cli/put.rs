@@ -11,13 +11,12 @@ use tokio::sync::mpsc;
 use umfeld_model::{limits, printable};
 
 use crate::{
-    agent::{PutReport, Synced},
+    agent::{NAMED_LINES, PutReport, Synced},
     clock::Clock,
     control::{Link, Request},
 };
 
 const CHUNK_BYTES: usize = 256 << 10;
-const NAMED_LINES: u64 = 20;
 /// What has come is synced after this long. After a pause as long, the state folder is let go of.
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -42,7 +41,7 @@ pub async fn run(link: &mut Link, clock: &Clock) -> Result<()> {
         let Some(chunk) = chunk else { break };
         let stopped = || format!("stopped after line {}", total.lines);
         let (report, _): (PutReport, _) = link.call(Request::Put, &chunk).await.with_context(stopped)?;
-        for (line, fault) in report.faults.iter().take(NAMED_LINES.saturating_sub(total.bad) as usize) {
+        for (line, fault) in report.faults.iter().take(NAMED_LINES.saturating_sub(total.bad as usize)) {
             say!("line {}: {}", total.lines + line, printable(fault));
         }
         total.lines += report.lines;

@@ -48,8 +48,7 @@ pub async fn doctor(link: &mut Link, places: &Places, clock: &Clock) -> Result<(
     if !status.running {
         let tried = sensors.iter_mut().map(async |sensor| {
             let reading = read::take(sensor, clock, "/".into(), PATIENCE).await;
-            let working =
-                |reading: crate::sensors::Reading| Condition::new(State::Working, reading.how.unwrap_or("reading"), "");
+            let working = |reading: crate::sensors::Reading| Condition::new(State::Working, reading.reason(), "");
             (
                 sensor.name.to_string(),
                 SensorStatus {

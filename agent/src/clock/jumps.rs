@@ -8,8 +8,8 @@ use super::{Timepiece, Uptime};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Jump {
-    /// The device slept for `span`, some time after `since`.
-    Suspend { since: Time, span: Duration },
+    /// The device slept for `span`.
+    Suspend { span: Duration },
     /// The wall clock was set forwards, or back if negative.
     Step { millis: i64 },
 }
@@ -33,7 +33,7 @@ impl Reading {
         let elapsed = self.uptime - before.uptime;
         let span = elapsed.saturating_sub(self.awake - before.awake);
         let millis = self.wall.millis() - before.wall.millis() - elapsed.as_millis() as i64;
-        let suspend = (span >= NOTICEABLE).then_some(Jump::Suspend { since: before.wall, span });
+        let suspend = (span >= NOTICEABLE).then_some(Jump::Suspend { span });
         let step = (Duration::from_millis(millis.unsigned_abs()) >= NOTICEABLE).then_some(Jump::Step { millis });
         suspend.into_iter().chain(step)
     }

@@ -40,8 +40,6 @@ pub struct Outbox {
     next_seq: u64,
     routes: Vec<(LaneId, Route)>,
     batch: Batch,
-    /// How many records the batch has.
-    batched: u64,
     row: Vec<u8>,
     fair_share: FairShare,
     notices: Notices,
@@ -61,7 +59,6 @@ impl Outbox {
             next_seq: 0,
             routes: Vec::new(),
             batch: Batch::default(),
-            batched: 0,
             row: Vec::new(),
             fair_share: FairShare::default(),
             notices: Notices::default(),
@@ -122,7 +119,6 @@ impl Outbox {
             return;
         }
         self.batch.push([LaneId::ALL].into_iter().chain(lanes), record.time.millis(), sensor, &self.row);
-        self.batched += 1;
         self.notices.now = now;
         if self.batch.len() >= FRAME_BYTES.min(self.journal.segment_size() as usize) {
             self.write();
@@ -138,12 +134,13 @@ impl Outbox {
         if let Some(error) = &self.trouble {
             for (lane, records) in self.batch.lanes() {
                 self.journal.refuse(lane, records);
+                if lane == LaneId::ALL {
+                    self.notices.refused(Refusal::Disk(error.clone()), records, self.notices.now);
+                    self.refused += records;
+                }
             }
-            self.notices.refused(Refusal::Disk(error.clone()), self.batched, self.notices.now);
-            self.refused += self.batched;
         }
         self.batch.clear();
-        self.batched = 0;
     }
 
     /// The values of the `status` records that are due about dropped data. They wait while the

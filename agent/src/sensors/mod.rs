@@ -143,6 +143,11 @@ impl Reading {
         Self { values, ..Self::default() }
     }
 
+    /// The `reason` of the `working` state.
+    pub fn reason(&self) -> &'static str {
+        self.how.unwrap_or("reading")
+    }
+
     pub fn scan(nodes: Vec<Fields>) -> Self {
         Self { nodes: Some(nodes), ..Self::default() }
     }

@@ -28,7 +28,7 @@ pub async fn supervise(mut config: SensorConfig, cx: Context, observer: impl Obs
         let mut due = match read(&mut config, &cx).await {
             Ok(reading) => {
                 backoff = Backoff::default();
-                reporter.report(State::Working, reading.how.unwrap_or("reading"), "", &cx);
+                reporter.report(State::Working, reading.reason(), "", &cx);
                 reporter.observer.reading(reading);
                 next_tick(began, &cx)
             }
@@ -217,7 +217,7 @@ mod tests {
             time.step(-5000);
             pass(1.0).await;
             assert_eq!(log(), "working 0 10 3613 3620 3630");
-            assert!(matches!(jumps.try_recv(), Ok(Jump::Suspend { span, .. }) if span.as_secs() == 3602));
+            assert!(matches!(jumps.try_recv(), Ok(Jump::Suspend { span }) if span.as_secs() == 3602));
             assert_eq!(jumps.try_recv(), Ok(Jump::Step { millis: -5000 }));
             assert!(jumps.is_empty());
         });

@@ -37,6 +37,12 @@ pub fn write_json(record: &Record, out: &mut Vec<u8>) {
     out.push(b'}');
 }
 
+/// The same, as a line.
+pub fn write_json_line(record: &Record, out: &mut Vec<u8>) {
+    write_json(record, out);
+    out.push(b'\n');
+}
+
 /// The members from the device, which follows `lead`, to the sensor.
 #[inline]
 pub(super) fn write_identity(lead: &str, record: &Record, out: &mut Vec<u8>) {
@@ -82,8 +88,7 @@ struct Lines;
 
 impl Encoder for Lines {
     fn push(&mut self, record: &Record, out: &mut Vec<u8>) {
-        write_json(record, out);
-        out.push(b'\n');
+        write_json_line(record, out);
     }
 
     fn finish(&mut self, _: &mut Vec<u8>) {}

@@ -6,7 +6,7 @@ mod typed_kv;
 
 use std::{fmt, str::FromStr};
 
-pub use json::write_json;
+pub use json::{write_json, write_json_line};
 
 use crate::Record;
 

@@ -4,7 +4,13 @@ mod ble;
 mod nmea;
 mod packed;
 
-use anyhow::Result;
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
 use umfeld_model::Record;
 
 use super::Places;
@@ -27,4 +33,13 @@ pub fn run(command: Command, places: &Places) -> Result<()> {
         Command::Ble(args) => ble::run(args),
         Command::Packed(args) => packed::run(args),
     }
+}
+
+/// A file, or standard input for `-`, with its name for messages.
+fn open(file: &Path) -> Result<(Box<dyn Read>, String)> {
+    if file == Path::new("-") {
+        return Ok((Box::new(io::stdin()), "standard input".into()));
+    }
+    let name = file.display().to_string();
+    Ok((Box::new(File::open(file).with_context(|| format!("cannot read {name}"))?), name))
 }

@@ -1,14 +1,10 @@
 //! `umfeld decode nmea`
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::{io::Read, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytes;
-use umfeld_model::{Record, format::write_json};
+use umfeld_model::{Record, format::write_json_line};
 
 use crate::{
     cli::output,
@@ -42,8 +38,7 @@ impl Extend<Report> for Lines {
                 Some(Fix { time: None, .. }) => self.without_date += 1,
                 Some(fix @ Fix { time: Some(time), .. }) => {
                     (self.next.time, self.next.values) = (time, fix.values());
-                    write_json(&self.next, &mut self.text);
-                    self.text.push(b'\n');
+                    write_json_line(&self.next, &mut self.text);
                     self.next.seq += 1;
                 }
             }
@@ -53,13 +48,8 @@ impl Extend<Report> for Lines {
 
 /// `blank` has the device and the run.
 pub fn run(Args { file }: Args, blank: Record) -> Result<()> {
-    let is_stdin = file == Path::new("-");
-    let name = if is_stdin { "standard input".into() } else { file.display().to_string() };
+    let (input, name) = super::open(&file)?;
     let cannot_read = || format!("cannot read {name}");
-    let input: Box<dyn Read> = match is_stdin {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(&file).with_context(cannot_read)?),
-    };
     // This turns UTF-16 into UTF-8, and leaves other bytes as they are.
     let mut input = DecodeReaderBytes::new(input);
 

@@ -1,15 +1,14 @@
 //! `umfeld decode packed`
 
 use std::{
-    fs::File,
     io::{self, Read},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, bail};
 use umfeld_model::format::{
     packed::{Batch, Error, MAGIC, MAX_WEIGHT},
-    write_json,
+    write_json_line,
 };
 
 use crate::cli::output;
@@ -84,13 +83,8 @@ impl Input {
 }
 
 pub fn run(Args { file }: Args) -> Result<()> {
-    let is_stdin = file == Path::new("-");
-    let name = if is_stdin { "standard input".into() } else { file.display().to_string() };
+    let (source, name) = super::open(&file)?;
     let cannot_read = || format!("cannot read {name}");
-    let source: Box<dyn Read> = match is_stdin {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(&file).with_context(cannot_read)?),
-    };
     let (mut input, mut faults) = (Input { source, bytes: Vec::new(), used: 0, dropped: 0 }, 0);
     while let Some(batch) = input.next_batch().with_context(cannot_read)? {
         match batch {
@@ -115,8 +109,7 @@ pub fn run(Args { file }: Args) -> Result<()> {
 fn print(batch: &Batch) -> io::Result<()> {
     let mut lines = Vec::new();
     for record in batch.records() {
-        write_json(&record, &mut lines);
-        lines.push(b'\n');
+        write_json_line(&record, &mut lines);
         if lines.len() >= CHUNK_BYTES {
             output::write(&lines)?;
             lines.clear();
