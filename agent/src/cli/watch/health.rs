@@ -43,6 +43,7 @@ pub fn sensors(scene: &Scene, status: &Status, in_full: bool, width: u16, now: T
     let mut judged: Vec<_> = status.sensors.iter().map(|(name, sensor)| (judge(sensor, now), name, sensor)).collect();
     judged.sort_by_key(|((verdict, _), ..)| *verdict);
     let (mut lines, mut brief) = (vec![heading("Sensors", width)], Vec::new());
+    lines.extend(privacy(scene, status, width, now));
     for ((verdict, condition), name, sensor) in judged {
         let ago = sensor.last_reading.map(|time| show_age(time, now));
         let verdict = if scene.doubt(now).is_some() { Verdict::Unknown } else { verdict };
@@ -59,6 +60,20 @@ pub fn sensors(scene: &Scene, status: &Status, in_full: bool, width: u16, now: T
         lines.push("The config names none.".into());
     }
     lines
+}
+
+/// In a private zone every sensor works, and yet nothing is saved.
+fn privacy(scene: &Scene, status: &Status, width: u16, now: Time) -> Vec<Line<'static>> {
+    let Some(Condition { state, reason, remedy }) = status.privacy.as_ref().map(|privacy| &privacy.condition) else {
+        return Vec::new();
+    };
+    let verdict = match state {
+        State::Working => return Vec::new(),
+        _ if scene.doubt(now).is_some() => Verdict::Unknown,
+        State::Waiting => Verdict::Waiting,
+        _ => Verdict::Trouble,
+    };
+    explained(verdict.label("privacy:"), reason, remedy, width)
 }
 
 pub fn sinks(scene: &Scene, status: &Status, width: u16, now: Time) -> Vec<Line<'static>> {

@@ -9,6 +9,10 @@ use serde_json::json;
 use umfeld_model::{Fields, Record, Time, Value, steers_terminal};
 
 use super::{draw::draw, follow::Scene, survey::Survey, view::View};
+use crate::{
+    agent::PrivacyStatus,
+    sensors::{Condition, State},
+};
 
 fn at(second: i64) -> Time {
     Time::saturating(1_800_000_000_000 + second * 1000)
@@ -62,6 +66,19 @@ fn green_needs_a_recent_reading_and_an_agent_that_answers() {
         let (is_green, text) = shown(heard, now);
         assert!(!is_green && text.contains(expected), "{text}");
     }
+}
+
+#[test]
+fn what_privacy_withholds_is_said() {
+    let shown = |state| {
+        let mut scene = scene(0, "fine");
+        let condition = Condition::new(state, "why", "");
+        scene.status.as_mut().unwrap().0.privacy = Some(PrivacyStatus { condition, withheld: Default::default() });
+        text(&drawn(&scene, &mut View::default(), (80, 24), 0))
+    };
+    assert!(shown(State::Waiting).contains("○ privacy: why"));
+    assert!(shown(State::Failed).contains("! privacy: why"));
+    assert!(!shown(State::Working).contains("privacy"));
 }
 
 #[test]
