@@ -52,7 +52,7 @@ fn moment(time: Time) -> String {
 fn span(millis: i64) -> String {
     match millis / 1000 {
         seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds / 60),
+        seconds @ ..7200 => format!("{} min", (seconds + 30) / 60),
         seconds @ ..172_800 => format!("{:.1} h", seconds as f64 / 3600.0),
         seconds => format!("{} days", seconds / 86_400),
     }

@@ -16,7 +16,7 @@ use crate::{counted, geo::Point, grouped, printable};
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 /// The browser applies these two and nothing else. A test names the new hash when one has changed.
-const STYLE_HASH: &str = "sha256-TU/AYmip9zWWnM1NXRww02hzJE77odFFoFFSrS7tMPE=";
+const STYLE_HASH: &str = "sha256-kQ/9L0tFSsLR0VRyKuOWEIqYaiTP4+AH0sdg1gTPNQY=";
 const SCRIPT_HASH: &str = "sha256-p/PC9ZxZTbcrMdSlsvMKC8rb4hhjOhbWxhVcKQ80Hww=";
 
 pub fn write(mut findings: Findings, out: &mut String) -> fmt::Result {

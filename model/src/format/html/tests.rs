@@ -45,6 +45,11 @@ fn the_track_crosses_the_date_line_and_no_gap() {
 }
 
 #[test]
+fn minutes_are_rounded_to_the_nearest() {
+    assert!(page(&[record("gps", 0, None), record("gps", 237, None)]).contains("<b>4 min</b>"));
+}
+
+#[test]
 fn names_stay_text_wherever_they_appear() {
     let with = |text: &str| {
         let texts = |record: Record, pairs: &[(&str, &str)]| {
