@@ -69,7 +69,7 @@ impl Adapter {
                 "is blocked by a hardware switch",
                 "turn Wi-Fi on with the device's switch or key, or in its firmware setup".into(),
             ),
-            Some(Block::Soft) => ("is blocked by rfkill", "leave flight mode, or run `rfkill unblock wifi`".into()),
+            Some(Block::Soft) => ("is blocked by rfkill", "leave airplane mode, or run `rfkill unblock wifi`".into()),
             None if self.up => return None,
             None => ("is down", format!("run `ip link set {name} up`")),
         };
