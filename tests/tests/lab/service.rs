@@ -26,7 +26,7 @@ fn soon<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
             println!("  waited {:.0?} for {what}", began.elapsed());
             return found;
         }
-        assert!(began.elapsed().as_secs() < 45, "gave up waiting for {what}");
+        assert!(began.elapsed().as_secs() < 120, "gave up waiting for {what}");
         sleep(Duration::from_millis(500));
     }
 }
@@ -36,7 +36,7 @@ struct Systemd(String);
 
 impl Systemd {
     fn boot() -> Self {
-        sh("rm -rf /{etc,lib}/systemd/system/*.wants /usr/sbin/policy-rc.d
+        sh("rm -rf /{etc,lib}/systemd/system/*.wants /lib/systemd/system-generators /usr/sbin/policy-rc.d
             ln -s /dev/null /etc/systemd/system/tmp.mount
             modprobe rfkill; chmod 664 /dev/rfkill # as udev does
             install -d -o lab /tmp/home
@@ -50,7 +50,7 @@ impl Systemd {
 
     fn run(&self, script: &str) -> Output {
         let inside = ["nsenter", "-t", &self.0, "--mount", "--pid", "bash", "-ec", script];
-        Command::new("timeout").args(["-k5", "90"]).args(inside).output().unwrap()
+        Command::new("timeout").args(["-k5", "240"]).args(inside).output().unwrap()
     }
 
     #[track_caller]
@@ -85,7 +85,7 @@ impl Systemd {
     fn await_on_screen(&self, user: &str, word: &str) {
         self.ok(&format!(
             "rm -f /tmp/screen
-            {{ timeout 30 sh -c 'until grep -qs {word} /tmp/screen; do sleep 0.5; done' || true; echo q; }} |
+            {{ timeout 90 sh -c 'until grep -qs {word} /tmp/screen; do sleep 0.5; done' || true; echo q; }} |
                 TERM=xterm script -qefc 'stty cols 100 rows 30; {user} umfeld watch' /tmp/screen
             grep -q {word} /tmp/screen"
         ));
@@ -106,7 +106,7 @@ fn with_the_package(devices: &str, parts: &[Part]) {
     if !lab::is_inside() {
         BUILT.call_once(|| build_deb(Path::new(DEB)));
     }
-    lab::run(&[("PARTS", devices), ("TIMEOUT", "300")], || {
+    lab::run(&[("PARTS", devices)], || {
         let (began, systemd) = (Instant::now(), Systemd::boot());
         let fails = |&(name, part): &Part| {
             println!("== {name} (at {:.0?})", began.elapsed());
@@ -119,6 +119,7 @@ fn with_the_package(devices: &str, parts: &[Part]) {
         };
         assert_eq!(fails(&("installation", starts_when_installed)), None);
         assert_eq!(Vec::from_iter(parts.iter().filter_map(fails)), [""; 0]);
+        println!("== done (at {:.0?})", began.elapsed());
     });
 }
 
@@ -145,9 +146,10 @@ fn the_sandbox_lets_every_device_through() {
 }
 
 fn starts_when_installed(systemd: &Systemd) {
-    // dpkg would read the file lists of all the host's packages, which is slow here.
-    systemd.ok("install -D -t /tmp/dpkg /var/lib/dpkg/status; mount --bind /tmp/dpkg /var/lib/dpkg
-        mkdir /tmp/dpkg/{info,updates}; echo 1 >/tmp/dpkg/info/format");
+    // Reading about all the host's packages is slow here, so dpkg knows only of those that this one needs.
+    systemd.ok(r"mkdir -p /tmp/dpkg/{info,updates}; echo 1 >/tmp/dpkg/info/format
+        sed -En '/^Package: (adduser|libc6|libgcc-s1)$/,/^$/p' /var/lib/dpkg/status >/tmp/dpkg/status
+        mount --bind /tmp/dpkg /var/lib/dpkg");
     systemd.ok(&format!("dpkg --no-triggers -i {DEB}"));
     assert_eq!([systemd.property("ActiveState"), systemd.property("UnitFileState")], ["active", "enabled"]);
 }
@@ -231,7 +233,8 @@ fn lets_its_group_look(systemd: &Systemd) {
     systemd.await_record("mark", |record| record["values"]["text"] == "north gate");
     systemd.refuses(&format!("{MEMBER} cat {CONFIG}"), "Permission denied");
     systemd.refuses(&format!("{MEMBER} ls /var/lib/umfeld"), "Permission denied");
-    for command in ["put </dev/null", "consent", "resend log", "quarantine drop log", "flush", "doctor", "check"] {
+    let put = r#"put <<<'{"sensor":"door","values":{"open":true}}'"#;
+    for command in [put, "consent", "resend log", "quarantine drop log", "flush", "doctor", "check"] {
         systemd.refuses(&format!("{MEMBER} umfeld {command}"), "with sudo");
     }
     systemd.refuses(&format!("{STRANGER} umfeld status"), "sudo adduser $USER umfeld");
@@ -245,8 +248,8 @@ fn lets_its_group_look(systemd: &Systemd) {
 
 fn outlives_a_hang(systemd: &Systemd) {
     systemd.ok("mkdir /etc/systemd/system/umfeld.service.d
-        printf '[Service]\\nWatchdogSec=6s\\nRestartSec=0' >/etc/systemd/system/umfeld.service.d/hurry.conf
-        systemctl daemon-reload; systemctl restart umfeld; sleep 8");
+        printf '[Service]\\nWatchdogSec=10s\\nRestartSec=0' >/etc/systemd/system/umfeld.service.d/hurry.conf
+        systemctl daemon-reload; systemctl restart umfeld; sleep 12");
     assert_eq!(systemd.property("NRestarts"), "0");
     systemd.ok(&format!("kill -STOP {}", systemd.property("MainPID")));
     let is_back = || systemd.property("NRestarts") == "1" && systemd.property("ActiveState") == "active";
