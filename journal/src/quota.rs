@@ -118,6 +118,14 @@ impl Journal {
         Ok(())
     }
 
+    /// Removes every segment that no lane needs, and ends the last one, so that it can go next time.
+    pub fn forget_delivered(&mut self) -> io::Result<()> {
+        while self.remove_delivered()? {}
+        let summary = self.tail_segment().map(|last| last.summary.encode()).transpose()?;
+        summary.map_or(Ok(()), |summary| self.seal(&summary))?;
+        self.sync_folder()
+    }
+
     /// Removes the oldest segment that no lane needs, if there is one.
     fn remove_delivered(&mut self) -> io::Result<bool> {
         // An empty tail would only be made again.

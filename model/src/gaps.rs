@@ -210,7 +210,8 @@ impl Watch {
     }
 }
 
-fn longest_silence(period_ms: i64) -> i64 {
+/// Between two readings of a sensor with this period, that is no gap.
+pub fn longest_silence(period_ms: i64) -> i64 {
     period_ms + period_ms / 2 + SLACK_MS
 }
 

@@ -95,6 +95,9 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
         if !seen[Part::Values as usize] && record.nodes.is_none() {
             return Err(de::Error::missing_field("values"));
         }
+        if !record.run.is_empty() && !seen[Part::Seq as usize] {
+            return Err(de::Error::custom("a record with a `run` needs its `seq`"));
+        }
         check_name(&record.sensor).map_err(|fault| de::Error::custom(format_args!("the sensor's name {fault}")))
     }
 }
@@ -146,6 +149,13 @@ impl<'de> Visitor<'de> for FieldsInto<'_> {
             Some(key) => Err(de::Error::custom(format_args!("the key {key:?} is given twice"))),
             None => Ok(()),
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        let mut fields = Self::new();
+        FieldsInto(&mut fields).deserialize(parser).map(|()| fields)
     }
 }
 
@@ -263,6 +273,7 @@ mod tests {
         for (line, cause) in [
             (r#"{"values":{}}"#, "missing field `sensor`"),
             (r#"{"sensor":"a"}"#, "missing field `values`"),
+            (r#"{"sensor":"a","run":"b","values":{}}"#, "needs its `seq`"),
             (r#"{"sensor":"","values":{}}"#, "name is empty"),
             (r#"{"sensor":"a","value":{}}"#, "unknown field `value`"),
             (r#"{"sensor":"a","values":{"x":[1]}}"#, "values are flat"),

@@ -2,7 +2,9 @@
 //!
 //! This crate is pure: it does no I/O and reads no clock.
 
+pub mod api;
 mod count;
+mod duration;
 mod fields;
 pub mod filter;
 pub mod format;
@@ -20,6 +22,7 @@ mod value;
 mod words;
 
 pub use count::{counted, grouped};
+pub use duration::{duration, show_duration};
 pub use fields::Fields;
 pub use record::{Record, check_name, limits};
 pub use time::{Time, TimeError};

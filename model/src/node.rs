@@ -19,6 +19,14 @@ pub fn beacon_id(node: &Fields) -> Option<Text> {
     ibeacon().or_else(|| Some(format_compact!("{}:{}", node.get("namespace")?, node.get("instance")?)))
 }
 
+/// All that a node can be called, in lower case.
+pub fn spellings(node: &Fields) -> impl Iterator<Item = Text> {
+    let names = ["mac", "ssid", "name"].into_iter().filter_map(|key| node.get(key)?.as_str());
+    let id = beacon_id(node).unwrap_or_default();
+    let ends = Vec::from_iter(id.match_indices(':').map(|(at, _)| at).chain((!id.is_empty()).then_some(id.len())));
+    names.map(|name| name.to_lowercase().into()).chain(ends.into_iter().map(move |end| id[..end].into()))
+}
+
 /// Whether a name asks not to be mapped.
 /// Google asks for `_nomap` at the end, and others accept either anywhere. This takes the widest reading.
 pub fn opts_out(name: &[u8]) -> bool {
@@ -38,6 +46,11 @@ pub struct NodeName {
 impl NodeName {
     pub fn new(text: &str) -> Self {
         Self { given: text.into(), mac: mac(text), lower_case: text.to_lowercase().into() }
+    }
+
+    /// A node that it fits has one of these among its [`spellings`].
+    pub fn spellings(&self) -> impl Iterator<Item = Text> {
+        self.mac.clone().into_iter().chain([self.lower_case.clone()])
     }
 
     pub fn fits(&self, node: &Fields) -> bool {

@@ -1,5 +1,6 @@
 //! What the black-box tests share.
 
+mod hub;
 pub mod lab;
 pub mod package;
 mod phone;
@@ -14,6 +15,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use hub::{Answer, Events, Hub, hub_program};
 pub use phone::Phone;
 pub use receiver::{Receiver, Reply, Request};
 pub use sandbox::{Ran, Running, Sandbox, program};

@@ -1,14 +1,10 @@
 //! Whom a sink trusts, and how it proves who it is.
 
-use std::sync::Arc;
-
-use ring::digest::{SHA256, digest};
 use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-    client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    AlertDescription, CertificateError, ClientConfig, Error, RootCertStore,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
+use umfeld_client::Trust;
 
 use super::secret::Secret;
 use crate::{
@@ -43,7 +39,7 @@ pub struct Tls {
     /// False for a URL without TLS, which then loads no roots.
     used: bool,
     ca: Option<Secret>,
-    pin: Option<Vec<u8>>,
+    pin: Option<Trust>,
     identity: Option<(Secret, Secret)>,
 }
 
@@ -59,10 +55,7 @@ impl Tls {
         {
             return Err(section.error(setting.name, "the sink's URL does not use TLS").help("use TLS, or remove it"));
         }
-        let pin = section.parsed("pin_sha256", |text| {
-            let pin = hex::decode(text.replace([':', ' '], "")).ok().filter(|pin| pin.len() == SHA256.output_len());
-            pin.ok_or("expected the 64 hex digits that `openssl x509 -noout -fingerprint -sha256` prints")
-        })?;
+        let pin = section.parsed("pin_sha256", Trust::pin)?;
         let ca = Secret::read(section, "ca")?;
         if let Some(ca) = ca.as_ref().filter(|_| pin.is_some()) {
             return Err(section.error(ca.key(), "`pin_sha256` is given too").help("keep one"));
@@ -77,17 +70,7 @@ impl Tls {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, Trouble> {
-        #[allow(deprecated, reason = "ring is the provider that builds for Android without C headers")]
-        let provider = rustls::crypto::ring::default_provider();
-        let algorithms = provider.signature_verification_algorithms;
-        let builder = ClientConfig::builder_with_provider(provider.into());
-        let builder = builder.with_safe_default_protocol_versions().expect("ring supports them");
-        let builder = match &self.pin {
-            Some(pin) => {
-                builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned { pin: pin.clone(), algorithms }))
-            }
-            None => builder.with_root_certificates(self.roots()?),
-        };
+        let builder = self.pin.clone().map_or_else(|| self.authorities(), Ok)?.tls();
         let Some((cert, key)) = &self.identity else { return Ok(builder.with_no_client_auth()) };
         let private = PrivateKeyDer::from_pem_slice(key.reveal()?.as_bytes())
             .map_err(|_| key.trouble("holds no unencrypted PEM key"))?;
@@ -96,21 +79,18 @@ impl Tls {
             .map_err(|error| key.trouble(&format!("does not fit the certificate: {error}")))
     }
 
-    fn roots(&self) -> Result<RootCertStore, Trouble> {
+    fn authorities(&self) -> Result<Trust, Trouble> {
         let mut roots = RootCertStore::empty();
-        if let Some(ca) = &self.ca {
-            for certificate in certificates(ca)? {
-                roots.add(certificate).map_err(|error| ca.trouble(&format!("holds a bad certificate: {error}")))?;
+        match &self.ca {
+            Some(ca) => {
+                for certificate in certificates(ca)? {
+                    roots.add(certificate).map_err(|error| ca.trouble(&format!("holds a bad certificate: {error}")))?;
+                }
             }
-        } else if self.used {
-            #[cfg(not(target_os = "android"))]
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            // A system without a store of roots, such as Android or a bare container, gets Mozilla's.
-            if roots.is_empty() {
-                roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-            }
+            None if self.used => return Ok(Trust::System),
+            None => {}
         }
-        Ok(roots)
+        Ok(Trust::Authorities(roots))
     }
 }
 
@@ -160,47 +140,4 @@ pub fn explain(error: &Error) -> Trouble {
         _ => ("the handshake failed", "the endpoint must offer TLS 1.2 or 1.3, and may want a client certificate"),
     };
     Trouble::new(State::Failed, format!("TLS: {check} ({error})"), remedy)
-}
-
-/// The peer still has to prove that it holds the pinned certificate's key.
-#[derive(Debug)]
-struct Pinned {
-    pin: Vec<u8>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Pinned {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        let pinned = digest(&SHA256, own).as_ref() == self.pin;
-        pinned.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        cert: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, cert, signed, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        cert: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, cert, signed, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }

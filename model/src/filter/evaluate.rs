@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
+use compact_str::format_compact;
+
 use super::{Filter, Latest, Name, POSITION, RADIOS, Relation, Sought, Term, Test};
 use crate::{Fields, Record, Value, geo::Point};
 
@@ -32,10 +34,10 @@ impl Filter {
     }
 }
 
-struct Scene<'a> {
-    record: &'a Record,
-    latest: &'a Latest,
-    now: i64,
+pub(super) struct Scene<'a> {
+    pub record: &'a Record,
+    pub latest: &'a Latest,
+    pub now: i64,
 }
 
 impl<'a> Scene<'a> {
@@ -56,8 +58,7 @@ impl<'a> Scene<'a> {
             Test::IsNull(term) => self.value(term).is_err().into(),
             Test::Sees(sought) => self.sees(sought),
             Test::Within(centre, metres) => {
-                let here = Point::of(&self.record.values).or_else(|| Point::of(self.values_of(POSITION)?));
-                here.map_or(NoPosition, |here| (here.metres_to(*centre) <= *metres).into())
+                self.position().map_or(NoPosition, |here| (here.metres_to(*centre) <= *metres).into())
             }
         }
     }
@@ -73,20 +74,35 @@ impl<'a> Scene<'a> {
         unknown.unwrap_or(neutral)
     }
 
+    pub fn position(&self) -> Option<Point> {
+        Point::of(&self.record.values).or_else(|| Point::of(self.values_of(POSITION)?))
+    }
+
     /// The error says how it is unknown.
-    fn value(&self, term: &'a Term) -> Result<Cow<'a, Value>, Verdict> {
+    pub fn named(&self, Name { sensor, key }: &Name) -> Result<Cow<'a, Value>, Verdict> {
         let record = self.record;
+        // An application's event is no sensor's record: each name is one of its properties.
+        let is_event = record.sensor.is_empty() && record.device.is_empty();
+        let found = match (sensor, key.as_str()) {
+            (None, "sensor") if !is_event => return Ok(Cow::Owned(record.sensor.clone().into())),
+            (None, "device") if !is_event => return Ok(Cow::Owned(record.device.clone().into())),
+            (None, _) => record.values.get(key),
+            (Some(sensor), _) => {
+                let missing = if sensor == POSITION { Verdict::NoPosition } else { Verdict::Unknown };
+                match self.values_of(sensor) {
+                    Some(values) => values.get(key),
+                    None if is_event => Some(record.values.get(&format_compact!("{sensor}.{key}")).ok_or(missing)?),
+                    None => return Err(missing),
+                }
+            }
+        };
+        found.map(Cow::Borrowed).ok_or(Verdict::Unknown)
+    }
+
+    fn value(&self, term: &'a Term) -> Result<Cow<'a, Value>, Verdict> {
         let found = match term {
             Term::Constant(value) => Some(Cow::Borrowed(value)),
-            Term::Name(Name { sensor: None, key }) => match key.as_str() {
-                "sensor" => Some(Cow::Owned(record.sensor.clone().into())),
-                "device" => Some(Cow::Owned(record.device.clone().into())),
-                _ => record.values.get(key).map(Cow::Borrowed),
-            },
-            Term::Name(Name { sensor: Some(sensor), key }) => {
-                let missing = if sensor == POSITION { Verdict::NoPosition } else { Verdict::Unknown };
-                self.values_of(sensor).ok_or(missing)?.get(key).map(Cow::Borrowed)
-            }
+            Term::Name(name) => return self.named(name),
             Term::Rssi(sought) => {
                 let heard = self.scans(sought).filter(|(_, fresh)| *fresh).flat_map(|(nodes, _)| nodes);
                 let signals = heard.filter(|node| sought.node.fits(node)).filter_map(|node| node.get("rssi_dbm"));
@@ -115,7 +131,7 @@ impl<'a> Scene<'a> {
     fn scans(&self, sought: &'a Sought) -> impl Iterator<Item = (&'a [Fields], bool)> {
         let (record, now) = (self.record, self.now);
         let others = self.latest.all().filter(move |(sensor, _)| record.nodes.is_none() || **sensor != record.sensor);
-        let others = others.map(move |(sensor, known)| (sensor, &known.nodes, now < known.until));
+        let others = others.map(move |(sensor, known)| (sensor, &known.record.nodes, now < known.until));
         [(&record.sensor, &record.nodes, true)].into_iter().chain(others).filter_map(move |(sensor, nodes, fresh)| {
             let nodes = nodes.as_deref()?;
             let is_radio = || RADIOS.contains(&sensor.as_str()) || nodes.iter().any(is_named_radio);

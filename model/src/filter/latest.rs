@@ -6,13 +6,12 @@ use super::RADIOS;
 use crate::{Fields, Record, Text};
 
 /// Its times are milliseconds on whichever clock the caller keeps to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Latest(BTreeMap<Text, Known>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Known {
-    pub values: Fields,
-    pub nodes: Option<Vec<Fields>>,
+    pub record: Record,
     pub until: i64,
 }
 
@@ -23,21 +22,30 @@ impl Latest {
     pub fn note(&mut self, record: &Record, until: i64) {
         if self.0.len() < Self::MAX_SENSORS || self.0.contains_key(&record.sensor) {
             let known = self.0.entry(record.sensor.clone()).or_default();
-            known.values.0.clone_from(&record.values.0);
-            known.nodes.clone_from(&record.nodes);
-            known.until = until;
+            let (own, Record { device, run, seq, time, sensor, values, nodes }) = (&mut known.record, record);
+            (own.device, own.run, own.sensor) = (device.clone(), run.clone(), sensor.clone());
+            (own.seq, own.time, known.until) = (*seq, *time, until);
+            own.values.0.clone_from(&values.0);
+            own.nodes.clone_from(nodes);
         }
+    }
+
+    /// Whether it still holds or not.
+    pub fn get(&self, sensor: &str) -> Option<&Record> {
+        self.0.get(sensor).map(|known| &known.record)
+    }
+
+    /// Each sensor's record and until when it holds, by the sensor's name.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Record, i64)> {
+        self.0.values().map(|known| (&known.record, known.until))
     }
 
     /// Of the radios, these will scan. Until one has, it may be the one that hears a node.
     pub fn expect_scans(&mut self, runs: impl Fn(&str) -> bool) {
         for radio in RADIOS {
             if runs(radio) {
-                self.0.entry(radio.into()).or_insert(Known {
-                    nodes: Some(Vec::new()),
-                    until: i64::MIN,
-                    ..Known::default()
-                });
+                let record = Record { sensor: radio.into(), nodes: Some(Vec::new()), ..Record::default() };
+                self.0.entry(radio.into()).or_insert(Known { record, until: i64::MIN });
             } else {
                 self.0.remove(radio);
             }
@@ -55,7 +63,7 @@ impl Latest {
     }
 
     pub(super) fn values(&self, sensor: &str, now: i64) -> Option<&Fields> {
-        self.0.get(sensor).filter(|known| now < known.until).map(|known| &known.values)
+        self.0.get(sensor).filter(|known| now < known.until).map(|known| &known.record.values)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&Text, &Known)> {

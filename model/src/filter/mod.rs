@@ -5,8 +5,11 @@
 //! ```
 
 mod evaluate;
+mod guards;
+mod index;
 mod latest;
 mod parse;
+mod ranges;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -14,6 +17,7 @@ mod token;
 use std::{fmt, ops::Range, str::FromStr};
 
 pub use evaluate::Verdict;
+pub use index::Index;
 pub use latest::Latest;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +52,7 @@ pub struct Reads {
 }
 
 /// `key` of the record at hand, or `sensor.key` of the device.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Name {
     pub sensor: Option<Text>,
     pub key: Text,

@@ -1,0 +1,105 @@
+//! Which certificates a server may show.
+
+use std::sync::Arc;
+
+use ring::digest::{SHA256, digest};
+use rustls::{
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    client::{
+        WantsClientCert,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
+    pki_types::{CertificateDer, ServerName, UnixTime},
+};
+
+#[derive(Clone, Debug, Default)]
+pub enum Trust {
+    /// The system's authorities.
+    #[default]
+    System,
+    Authorities(RootCertStore),
+    /// Only the certificate with this SHA-256, whatever its name, dates and issuer.
+    Pin([u8; 32]),
+}
+
+#[allow(deprecated, reason = "ring is the provider that builds for Android without C headers")]
+pub fn crypto() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+impl Trust {
+    /// From hex digits, with or without colons.
+    pub fn pin(text: &str) -> Result<Self, &'static str> {
+        let pin = hex::decode(text.replace([':', ' '], "")).ok().and_then(|pin| pin.try_into().ok());
+        pin.map(Self::Pin).ok_or("expected the 64 hex digits that `openssl x509 -noout -fingerprint -sha256` prints")
+    }
+
+    pub fn tls(self) -> ConfigBuilder<ClientConfig, WantsClientCert> {
+        let crypto = crypto();
+        let algorithms = crypto.signature_verification_algorithms;
+        let builder = ClientConfig::builder_with_provider(crypto);
+        let builder = builder.with_safe_default_protocol_versions().expect("ring supports them");
+        match self {
+            Self::System => builder.with_root_certificates(system_roots()),
+            Self::Authorities(roots) => builder.with_root_certificates(roots),
+            Self::Pin(pin) => {
+                builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned { pin, algorithms }))
+            }
+        }
+    }
+}
+
+fn system_roots() -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    #[cfg(not(target_os = "android"))]
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    // A system without a store of roots, such as Android or a bare container, gets Mozilla's.
+    if roots.is_empty() {
+        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
+    }
+    roots
+}
+
+/// The peer still has to prove that it holds the pinned certificate's key.
+#[derive(Debug)]
+struct Pinned {
+    pin: [u8; 32],
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Pinned {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let pinned = digest(&SHA256, own).as_ref() == self.pin;
+        pinned.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        cert: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, cert, signed, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        cert: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, cert, signed, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

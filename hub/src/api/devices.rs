@@ -1,0 +1,139 @@
+//! Devices: their context, their health, and their erasure.
+
+use std::collections::BTreeMap;
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use umfeld_model::{Text, Time, check_name};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    extract::{Caller, Id},
+};
+use crate::{
+    Hub, Refusal,
+    access::{Client, Scope},
+    context::{Health, Reported},
+    events::record_json,
+    now,
+    refusal::Result,
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list)).routes(routes!(show, erase))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Device {
+    id: String,
+    #[schema(value_type = String, format = DateTime)]
+    last_contact: Time,
+    /// It has missed three uploads.
+    silent: bool,
+    records: u64,
+    /// Records that it still had to send after its last upload.
+    backlog: Option<u64>,
+    /// Set while it sends records from the future, which stay out of its context.
+    clock_ahead_s: Option<i64>,
+    #[schema(value_type = Option<String>)]
+    participant: Option<Text>,
+    #[schema(value_type = Option<String>)]
+    config_version: Option<Text>,
+    /// Its last word about itself, and about fetching its config.
+    agent: Option<Reported>,
+    config: Option<Reported>,
+    sensors: BTreeMap<String, Sensor>,
+    /// Each sensor's latest record by observation time. Only for a single device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    context: Option<BTreeMap<Text, Box<RawValue>>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Sensor {
+    status: Option<Reported>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    last_reading: Option<Time>,
+    /// The share of the last 24 hours without a gap, from 0 to 1.
+    coverage: Option<f64>,
+}
+
+impl Device {
+    fn new(id: &str, health: Health, viewer: &Client) -> Self {
+        let now = now();
+        // These come from `status` records.
+        let told = |reported: Option<Reported>| {
+            reported.filter(|_| !["state", "reason", "remedy"].iter().any(|key| viewer.hide.hides("status", key)))
+        };
+        let stated = |key, text: Option<Text>| text.filter(|_| !viewer.hide.hides("status", key));
+        let silent = health.is_silent(now);
+        let shown = health.sensors.into_iter().filter(|(name, _)| !viewer.hide.hides_sensor(name));
+        let sensors = shown.map(|(name, sensor)| {
+            (
+                name.into(),
+                Sensor {
+                    coverage: sensor.coverage(now),
+                    last_reading: sensor.last_reading,
+                    status: told(sensor.reported),
+                },
+            )
+        });
+        Self {
+            id: id.into(),
+            last_contact: health.last_contact,
+            silent,
+            records: health.records,
+            backlog: health.queued,
+            clock_ahead_s: health.clock_ahead_s,
+            participant: stated("participant", health.participant),
+            config_version: stated("config_version", health.config_version),
+            agent: told(health.agent),
+            config: told(health.config),
+            sensors: sensors.collect(),
+            context: None,
+        }
+    }
+}
+
+/// Lists the devices that the token may read
+#[utoipa::path(get, path = "/v1/devices", operation_id = "list_devices", responses((status = OK, description = "By id", body = [Device])))]
+async fn list(State(hub): State<Hub>, caller: Caller) -> Result<Json<Vec<Device>>> {
+    caller.require(Scope::Read)?;
+    let own = |id: &Text| Vec::from_iter(hub.device(id).map(|device| (id.clone(), device.health)));
+    let fleet = caller.device.as_ref().map_or_else(|| hub.fleet(), own);
+    Ok(Json(fleet.into_iter().map(|(id, health)| Device::new(&id, health, &caller)).collect()))
+}
+
+/// A device's latest context
+#[utoipa::path(get, path = "/v1/devices/{id}", operation_id = "show_device", params(("id" = String, Path)), responses((status = OK, description = "The device", body = Device)))]
+async fn show(State(hub): State<Hub>, caller: Caller, Id(id): Id) -> Result<Json<Device>> {
+    caller.may_read(&id)?;
+    let device = hub.device(&id).ok_or_else(|| Refusal::not_found(format_args!("there is no device {id:?}")))?;
+    let context = device.context.iter().map(|(record, _)| record.clone());
+    let context = context
+        .filter_map(|mut record| caller.hide.apply(&mut record).then(|| (record.sensor.clone(), record_json(&record))));
+    Ok(Json(Device { context: Some(context.collect()), ..Device::new(&id, device.health, &caller) }))
+}
+
+/// Erases a device for good
+///
+/// The admin can erase any, and a device's token its own. Its tokens are revoked, and later uploads refused.
+#[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT, description = "Nothing of it is left")))]
+async fn erase(State(hub): State<Hub>, caller: Caller, Id(id): Id) -> Result<StatusCode> {
+    caller.speaks_for(&id)?;
+    caller.require(if caller.device.is_some() { Scope::Write } else { Scope::Admin })?;
+    check_name(&id).map_err(|fault| Refusal::invalid(format_args!("the device's name {fault}")))?;
+    let id = Text::from(id);
+    let is_erased = hub.live.lock().devices.check_not_erased(&id).is_err();
+    // A misspelt name must not pass for an erasure.
+    if hub.device(&id).is_none()
+        && !is_erased
+        && !hub.tokens().iter().any(|token| token.client.device.as_ref() == Some(&id))
+    {
+        return Err(Refusal::not_found(format_args!("there is no device {id:?}")));
+    }
+    hub.erase(&id).await.map(|()| StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,80 @@
+//! The HTTP API. Each file has the routes of one subject, and their OpenAPI description.
+
+mod devices;
+mod events;
+pub mod extract;
+mod history;
+mod service;
+mod subscriptions;
+mod tokens;
+mod uploads;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    http::{HeaderValue, StatusCode, header},
+    middleware::map_response_with_state,
+    response::Response,
+    routing::get,
+};
+use umfeld_model::api::Problem;
+use utoipa::openapi::{
+    self, ContentBuilder, Ref, ResponseBuilder,
+    security::{Http, HttpAuthScheme, SecurityScheme},
+};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{Hub, Refusal};
+
+type Routes = OpenApiRouter<Hub>;
+
+/// One line for each subject.
+const SUBJECTS: &[fn() -> Routes] = &[
+    service::routes,
+    uploads::routes,
+    history::routes,
+    devices::routes,
+    events::routes,
+    subscriptions::routes,
+    tokens::routes,
+];
+
+#[derive(utoipa::OpenApi)]
+#[openapi(info(title = "Umfeld hub"), security(("token" = [])), components(schemas(Problem)))]
+struct Head;
+
+pub fn routes(hub: &Hub) -> Router {
+    let head = Routes::with_openapi(<Head as utoipa::OpenApi>::openapi());
+    let (routes, description) = SUBJECTS.iter().fold(head, |all, subject| all.merge(subject())).split_for_parts();
+    let description = completed(description);
+    routes
+        .route("/openapi.json", get(async move || Json(description)))
+        .fallback(async || Refusal::not_found("there is no such address; /openapi.json lists the API"))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the address does not take this method")
+        })
+        .layer(map_response_with_state(hub.clone(), finish))
+        .with_state(hub.clone())
+}
+
+/// Adds what all routes have in common.
+fn completed(mut description: openapi::OpenApi) -> openapi::OpenApi {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let refusal =
+        ResponseBuilder::new().description("A refusal, with its cause").content("application/json", problem).build();
+    for path in description.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
+            operation.responses.responses.insert("default".into(), refusal.clone().into());
+        }
+    }
+    description
+}
+
+async fn finish(State(hub): State<Hub>, mut response: Response) -> Response {
+    hub.metrics.responses[usize::from(response.status().as_u16() / 100).clamp(1, 5) - 1].add(1);
+    // Answers hold others' text, which no browser may take for a page.
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

@@ -1,0 +1,38 @@
+//! What the hub refuses. Each is far above real use, and `docs/hub.md` lists them.
+
+use std::time::Duration;
+
+/// Bytes in an upload of records, as sent and after decompressing.
+pub const UPLOAD_BYTES: usize = 16 << 20;
+pub const UNPACKED_BYTES: usize = 64 << 20;
+/// With more bad records than this, an upload is in some other format.
+pub const REJECTIONS: usize = 10_000;
+/// Bytes in any other request.
+pub const MESSAGE_BYTES: usize = 1 << 20;
+/// Bytes in all bodies that are being received or worked on.
+pub const BYTES_IN_FLIGHT: usize = 512 << 20;
+/// Records that wait for history. Past it, something is wrong with the disk.
+pub const UNFLUSHED_BYTES: usize = 512 << 20;
+
+/// How long a request's head may take to arrive, and its body may pause.
+pub const PATIENCE: Duration = Duration::from_secs(75);
+pub const CONNECTIONS: usize = 50_000;
+/// Requests a second. A token can use up ten seconds' worth at once.
+pub const DEVICE_RATE: u32 = 100;
+pub const CLIENT_RATE: u32 = 20_000;
+
+/// In one device's context. Further ones only go to history.
+pub const SENSORS: usize = 128;
+/// How far a device's clock may be ahead, before its records stay out of its context.
+pub const CLOCK_AHEAD_MS: i64 = 120_000;
+
+pub const TOPIC_BYTES: usize = 256;
+pub const TOPIC_LEVELS: usize = 16;
+pub const SUBSCRIPTIONS: usize = 1_000_000;
+/// Of a client that is not the admin.
+pub const SUBSCRIPTIONS_OF_A_CLIENT: usize = 1000;
+/// Pairs of a subscription and a topic whose repeats are being counted.
+pub const STREAKS: usize = 4_000_000;
+/// Notifications that wait, for one subscription and for all.
+pub const MAILBOX_BYTES: usize = 32 << 20;
+pub const MAIL_BYTES: usize = 1 << 30;

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    umfeld_hub::cli::main()
+}

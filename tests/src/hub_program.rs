@@ -1,0 +1,1 @@
+include!("../../hub/src/main.rs");
