@@ -55,7 +55,7 @@ impl Engine {
             let host: Rc<dyn Host> = Rc::new(host);
             let crash = match catch_unwind(AssertUnwindSafe(|| run(host.clone(), folder, facts, messages))) {
                 Ok(Ok(())) => return,
-                Ok(Err(error)) => error.to_string(),
+                Ok(Err(error)) => format!("{error:#}"),
                 Err(panic) => match panic.downcast::<String>() {
                     Ok(message) => *message,
                     Err(panic) => panic.downcast_ref::<&str>().copied().unwrap_or("a panic").into(),
@@ -105,11 +105,11 @@ fn run(
     folder: PathBuf,
     facts: Facts,
     mut messages: UnboundedReceiver<(Message, Receipt)>,
-) -> io::Result<()> {
+) -> anyhow::Result<()> {
     let power = Rc::new(Power::new(host));
     let runtime = event_loop(power.clone())?;
     let mut stoppers = Vec::new();
-    runtime.block_on(async {
+    let outcome = runtime.block_on(async {
         let phone = Phone::start(power.clone(), folder.clone(), facts);
         let (events, for_app) = unbounded_channel();
         let mut events = Some(events);
@@ -133,13 +133,13 @@ fn run(
             }
         };
         tokio::select! {
-            () = app::run(phone.clone(), folder, for_app) => {}
-            () = pump => {}
+            outcome = app::run(phone.clone(), folder, for_app) => outcome,
+            () = pump => Ok(()),
         }
     });
     // A worker may be stuck in a name look-up.
     runtime.shutdown_background();
     power.switch_off();
     drop(stoppers);
-    Ok(())
+    outcome
 }

@@ -74,9 +74,10 @@ struct App {
     unshared: Option<String>,
 }
 
-/// Runs until `events` closes.
-pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Json>) {
-    let mut app = App::new(phone.clone(), folder);
+/// Runs until `events` closes. Without its own folder the app can do nothing, and must not take that for a first run.
+pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Json>) -> anyhow::Result<()> {
+    let deployment = Deployment::open(&folder, phone.platform())?;
+    let mut app = App::new(phone.clone(), folder, deployment);
     let (mut facts, mut changes, mut reloads) = (phone.facts(), app.deployment.changes(), app.deployment.reloads());
     loop {
         let redraw = phone.clock.tick_after(phone.clock.now(), REDRAW);
@@ -98,12 +99,11 @@ pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Js
         app.settle().await;
     }
     app.session.stop("the app was closed").await;
+    Ok(())
 }
 
 impl App {
-    fn new(phone: Phone, folder: PathBuf) -> Self {
-        // Without its own folder the app can do nothing, and must not take that for a first run.
-        let deployment = Deployment::open(&folder, phone.platform()).expect("the app can read its own folder");
+    fn new(phone: Phone, folder: PathBuf, deployment: Deployment) -> Self {
         let facts = phone.fact(Facts::clone);
         Self {
             facts,

@@ -47,10 +47,12 @@ fn agreement(part: &Json) -> Option<&Json> {
 
 impl Phone {
     fn open(config: &str) -> Self {
-        Self::open_in(config, |folder| fs::create_dir(folder))
+        let mut phone = Self::boot(config, |folder| fs::create_dir(folder));
+        phone.open_core();
+        phone
     }
 
-    fn open_in(config: &str, make_folder: fn(&Path) -> io::Result<()>) -> Self {
+    fn boot(config: &str, make_folder: fn(&Path) -> io::Result<()>) -> Self {
         let surroundings = LikeAndroid::new("");
         let folder = surroundings.sandbox.path("no_backup");
         make_folder(&folder).unwrap();
@@ -59,9 +61,11 @@ impl Phone {
             command.args([PLAIN.library(), folder]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (output, (sender, lines)) = (BufReader::new(jvm.stdout.take().unwrap()), mpsc::channel());
         thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
-        let mut phone = Self { jvm, lines, config: config.into(), _surroundings: surroundings };
-        phone.command(&format!("open {}", facts()));
-        phone
+        Self { jvm, lines, config: config.into(), _surroundings: surroundings }
+    }
+
+    fn open_core(&mut self) {
+        self.command(&format!("open {}", facts()));
     }
 
     fn command(&mut self, line: &str) {
@@ -138,9 +142,22 @@ fn the_core_starts_gives_orders_and_refuses_a_stopped_handle() {
 #[test]
 #[ignore = "needs the cross toolchain and user namespaces"]
 fn a_panic_is_unwound_and_reported_to_java() {
-    // The app panics if it cannot read its folder, here a link to itself.
-    let mut phone = Phone::open_in("", |folder| symlink(folder, folder));
-    assert!(phone.expect(r#""do":"crash""#).contains("the app can read its own folder"));
+    let mut phone = Phone::boot("", |folder| fs::create_dir(folder));
+    phone.command("break clocks");
+    phone.open_core();
+    let crash = phone.expect(r#""do":"crash""#);
+    assert!(crash.contains("called `Result::unwrap()`"), "{crash}");
+    phone.tell(json!({"event": "timer"}));
+    phone.expect("thrown Rust error: the core with handle 1 is not running");
+}
+
+#[test]
+#[ignore = "needs the cross toolchain and user namespaces"]
+fn an_unreadable_folder_is_named_to_java() {
+    let mut phone = Phone::boot("", |folder| symlink(folder, folder));
+    phone.open_core();
+    let crash = phone.expect(r#""do":"crash""#);
+    assert!(crash.contains(r#""why":"cannot read "#) && crash.contains("deployment.json: "), "{crash}");
     phone.tell(json!({"event": "timer"}));
     phone.expect("thrown Rust error: the core with handle 1 is not running");
 }
