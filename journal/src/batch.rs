@@ -8,7 +8,7 @@
 //!
 //! Numbers are LEB128.
 
-use unsigned_varint::{decode, encode};
+use unsigned_varint::decode;
 
 use crate::{LaneId, segment::Sources};
 
@@ -151,14 +151,13 @@ impl<'a> Iterator for Entries<'a> {
     }
 }
 
-#[inline]
-fn put_number(out: &mut Vec<u8>, number: u64) {
-    if number < 0x80 {
-        return out.push(number as u8);
+#[inline(always)]
+fn put_number(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
     }
-    for &byte in encode::u64(number, &mut encode::u64_buffer()) {
-        out.push(byte);
-    }
+    out.push(number as u8);
 }
 
 pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -166,7 +165,12 @@ pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(bytes);
 }
 
+#[inline(always)]
 fn take_number(input: &mut &[u8]) -> Option<u64> {
+    if let [byte @ ..0x80, rest @ ..] = *input {
+        *input = rest;
+        return Some((*byte).into());
+    }
     let (number, rest) = decode::u64(input).ok()?;
     *input = rest;
     Some(number)

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Text, Value};
+use crate::{Text, Value, bytes::same};
 
 /// Keys and values in the order they were added. Whoever adds a key sees to it that it is new.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,7 +58,10 @@ impl Fields {
     pub fn repeated_key(&self) -> Option<&Text> {
         let keys = || self.iter().map(|(key, _)| key);
         if self.len() <= 16 {
-            return keys().enumerate().find(|&(at, key)| keys().take(at).any(|k| k == key)).map(|(_, key)| key);
+            let is_repeat = |&(at, key): &(usize, &Text)| {
+                self.0[..at].iter().any(|(earlier, _)| same(earlier.as_bytes(), key.as_bytes()))
+            };
+            return keys().enumerate().find(is_repeat).map(|(_, key)| key);
         }
         let mut seen = std::collections::HashSet::with_capacity(self.len());
         keys().find(|key| !seen.insert(*key))

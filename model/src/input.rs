@@ -4,7 +4,7 @@ use std::{fmt, ops::Range};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::{Fields, Record, Text, Time, Value, check_name, limits};
+use crate::{Fields, Record, Text, Time, Value, bytes::same, check_name, limits, quick_json};
 
 /// What is wrong with a line.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -20,20 +20,22 @@ pub fn read_line(line: &[u8], now: Time, record: &mut Record) -> Result<(), BadL
     // Checked once here, so that the parser need not check each string.
     let line =
         str::from_utf8(line).map_err(|error| BadLine(format!("not UTF-8, at column {}", error.valid_up_to() + 1)))?;
-    for text in [&mut record.device, &mut record.run, &mut record.sensor] {
-        text.clear();
+    if quick_json::parse(line, RecordInto(record, now)).is_err() {
+        read_by_serde_json(line, now, record)?;
     }
-    record.values.clear();
-    (record.seq, record.time, record.nodes) = (0, now, None);
-
-    let mut parser = serde_json::Deserializer::from_str(line);
-    parser.deserialize_map(RecordInto(record)).and_then(|()| parser.end()).map_err(|error| {
-        // The parser sees one line, so its line number would mislead.
-        BadLine(error.to_string().replace(" at line 1 column ", ", at column "))
-    })?;
     let is_huge = |(_, value): &(Text, Value)| matches!(value, Value::Float(number) if number.abs() >= i64::MAX as f64);
     let any_huge = record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
     if any_huge { check_integers(line).map_err(BadLine) } else { Ok(()) }
+}
+
+/// Slower, but it says what is wrong.
+#[cold]
+fn read_by_serde_json(line: &str, now: Time, record: &mut Record) -> Result<(), BadLine> {
+    let mut parser = serde_json::Deserializer::from_str(line);
+    parser.deserialize_map(RecordInto(record, now)).and_then(|()| parser.end()).map_err(|error| {
+        // The parser sees one line, so its line number would mislead.
+        BadLine(error.to_string().replace(" at line 1 column ", ", at column "))
+    })
 }
 
 /// Refuses valid JSON with an integer beyond 64 bits. Parsers turn one into a float, which loses digits.
@@ -51,7 +53,8 @@ pub fn check_integers(json: &str) -> Result<(), String> {
     }
 }
 
-struct RecordInto<'a>(&'a mut Record);
+/// With the time for a record that has none.
+struct RecordInto<'a>(&'a mut Record, Time);
 
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(field_identifier, rename_all = "lowercase")]
@@ -73,27 +76,35 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let record = self.0;
+        let Self(record, now) = self;
+        (record.seq, record.time) = (0, now);
+        let mut spare_nodes = record.nodes.take();
         let mut seen = [false; 7];
         while let Some(part) = map.next_key::<Part>()? {
             if std::mem::replace(&mut seen[part as usize], true) {
                 return Err(de::Error::custom("a part of the record is given twice"));
             }
             match part {
-                Part::Sensor => record.sensor = map.next_value()?,
+                Part::Sensor => map.next_value_seed(TextInto(&mut record.sensor))?,
                 Part::Values => map.next_value_seed(FieldsInto(&mut record.values))?,
                 Part::Time => record.time = time(map.next_value()?)?.unwrap_or(record.time),
-                Part::Nodes => record.nodes = map.next_value::<Option<Nodes>>()?.map(|nodes| nodes.0),
-                Part::Device => record.device = map.next_value()?,
-                Part::Run => record.run = map.next_value()?,
+                Part::Nodes => record.nodes = map.next_value_seed(Nodes(spare_nodes.take().unwrap_or_default()))?,
+                Part::Device => map.next_value_seed(TextInto(&mut record.device))?,
+                Part::Run => map.next_value_seed(TextInto(&mut record.run))?,
                 Part::Seq => record.seq = map.next_value()?,
             }
         }
         if !seen[Part::Sensor as usize] {
             return Err(de::Error::missing_field("sensor"));
         }
-        if !seen[Part::Values as usize] && record.nodes.is_none() {
-            return Err(de::Error::missing_field("values"));
+        if !seen[Part::Values as usize] {
+            record.nodes.as_ref().ok_or_else(|| de::Error::missing_field("values"))?;
+            record.values.clear();
+        }
+        for (part, text) in [(Part::Device, &mut record.device), (Part::Run, &mut record.run)] {
+            if !seen[part as usize] && !text.is_empty() {
+                text.clear();
+            }
         }
         if !record.run.is_empty() && !seen[Part::Seq as usize] {
             return Err(de::Error::custom("a record with a `run` needs its `seq`"));
@@ -119,6 +130,34 @@ fn time<E: de::Error>(given: Scalar) -> Result<Option<Time>, E> {
     time.map(Some).map_err(E::custom)
 }
 
+/// Lines in a row tend to have the same names and keys, which then stay where they are.
+struct TextInto<'a>(&'a mut Text);
+
+impl<'de> DeserializeSeed<'de> for TextInto<'_> {
+    type Value = ();
+
+    #[inline(always)]
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        parser.deserialize_identifier(self)
+    }
+}
+
+impl Visitor<'_> for TextInto<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    #[inline(always)]
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        if !same(self.0.as_bytes(), text.as_bytes()) {
+            *self.0 = text.into();
+        }
+        Ok(())
+    }
+}
+
 struct FieldsInto<'a>(&'a mut Fields);
 
 impl<'de> DeserializeSeed<'de> for FieldsInto<'_> {
@@ -137,14 +176,23 @@ impl<'de> Visitor<'de> for FieldsInto<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some((key, Scalar(value))) = map.next_entry::<Text, Scalar>()? {
-            if self.0.len() == limits::KEYS {
+        let (pairs, mut len) = (&mut self.0.0, 0);
+        let mut new_key = Text::default();
+        loop {
+            let key = pairs.get_mut(len).map_or(&mut new_key, |pair| &mut pair.0);
+            let Some(()) = map.next_key_seed(TextInto(key))? else { break };
+            let Scalar(value) = map.next_value_seed(AnyScalar)?;
+            if len == limits::KEYS {
                 return Err(de::Error::custom(format_args!("more than the limit of {} keys", limits::KEYS)));
             }
-            if let Some(value) = value {
-                self.0.push(key, value);
+            let Some(value) = value.filter(|value| value.as_f64().is_none_or(f64::is_finite)) else { continue };
+            match pairs.get_mut(len) {
+                Some(pair) => pair.1 = value,
+                None => pairs.push((std::mem::take(&mut new_key), value)),
             }
+            len += 1;
         }
+        pairs.truncate(len);
         match self.0.repeated_key() {
             Some(key) => Err(de::Error::custom(format_args!("the key {key:?} is given twice"))),
             None => Ok(()),
@@ -159,32 +207,44 @@ impl<'de> Deserialize<'de> for Fields {
     }
 }
 
+/// Reads an array or `null`, into the memory of earlier nodes.
 struct Nodes(Vec<Fields>);
 
-impl<'de> Deserialize<'de> for Nodes {
-    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
-        parser.deserialize_seq(Nodes(Vec::new()))
+impl<'de> DeserializeSeed<'de> for Nodes {
+    type Value = Option<Vec<Fields>>;
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
+        parser.deserialize_option(self)
     }
 }
 
 impl<'de> Visitor<'de> for Nodes {
-    type Value = Self;
+    type Value = Option<Vec<Fields>>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an array of flat objects")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Self, A::Error> {
-        loop {
-            let mut node = Fields::with_capacity(self.0.last().map_or(0, Fields::len));
-            if array.next_element_seed(FieldsInto(&mut node))?.is_none() {
-                return Ok(self);
+    fn visit_none<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
+        parser.deserialize_seq(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Value, A::Error> {
+        let mut nodes = self.0;
+        for at in 0..=limits::NODES {
+            if at == nodes.len() {
+                nodes.push(Fields::with_capacity(nodes.last().map_or(0, Fields::len)));
             }
-            if self.0.len() == limits::NODES {
-                return Err(de::Error::custom(format_args!("more than the limit of {} nodes", limits::NODES)));
+            if array.next_element_seed(FieldsInto(&mut nodes[at]))?.is_none() {
+                nodes.truncate(at);
+                return Ok(Some(nodes));
             }
-            self.0.push(node);
         }
+        Err(de::Error::custom(format_args!("more than the limit of {} nodes", limits::NODES)))
     }
 }
 
@@ -193,6 +253,18 @@ pub struct Scalar(pub Option<Value>);
 
 impl<'de> Deserialize<'de> for Scalar {
     fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        AnyScalar.deserialize(parser)
+    }
+}
+
+/// Unlike the seed behind `next_value`, it is inlined.
+struct AnyScalar;
+
+impl<'de> DeserializeSeed<'de> for AnyScalar {
+    type Value = Scalar;
+
+    #[inline(always)]
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Scalar, D::Error> {
         parser.deserialize_any(Scalar(None))
     }
 }
@@ -231,64 +303,4 @@ impl Visitor<'_> for Scalar {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{format::write_json, sample};
-
-    fn read(line: &str) -> Result<Record, String> {
-        let mut record = Record::default();
-        read_line(line.as_bytes(), Time::saturating(7), &mut record).map_err(|error| error.0)?;
-        Ok(record)
-    }
-
-    #[test]
-    fn any_record_reads_back_exactly_from_its_json() {
-        let mut rng = fastrand::Rng::with_seed(3);
-        let mut back = Record::default();
-        for _ in 0..3000 {
-            let record = sample::record(&mut rng);
-            let mut line = Vec::new();
-            write_json(&record, &mut line);
-            read_line(&line, Time::MIN, &mut back).unwrap();
-            assert_eq!(back, record);
-        }
-    }
-
-    #[test]
-    fn times_may_be_text_seconds_milliseconds_or_missing() {
-        for (given, millis) in [
-            (r#""2027-01-02T08:00:00.5+01:00""#, 1_798_873_200_500),
-            ("1798873200.5", 1_798_873_200_500),
-            ("1798873200500", 1_798_873_200_500),
-            ("null", 7),
-        ] {
-            let record = read(&format!(r#"{{"sensor":"a","time":{given},"values":{{"x":null}}}}"#)).unwrap();
-            assert_eq!((record.time.millis(), record.values.len()), (millis, 0));
-        }
-    }
-
-    #[test]
-    fn a_bad_line_is_refused_with_its_cause() {
-        let many_keys: String = (0..5000).map(|n| format!(r#""k{n}":1,"#)).collect();
-        for (line, cause) in [
-            (r#"{"values":{}}"#, "missing field `sensor`"),
-            (r#"{"sensor":"a"}"#, "missing field `values`"),
-            (r#"{"sensor":"a","run":"b","values":{}}"#, "needs its `seq`"),
-            (r#"{"sensor":"","values":{}}"#, "name is empty"),
-            (r#"{"sensor":"a","value":{}}"#, "unknown field `value`"),
-            (r#"{"sensor":"a","values":{"x":[1]}}"#, "values are flat"),
-            (r#"{"sensor":"a\"","nodes":[{"x":-89490200001234567890123}]}"#, "give it as a string"),
-            (r#"{"sensor":"a","values":{"x":1,"x":2}}"#, r#""x" is given twice"#),
-            (r#"{"sensor":"a","values":{},"values":{}}"#, "given twice"),
-            (r#"{"sensor":"a","values":{"x":18446744073709551615}}"#, "give it as a string"),
-            (r#"{"sensor":"a","values":{},"time":"2027-01-02 07:00"}"#, "no zone"),
-            (r#"{"sensor":"a","values":{},"time":20270102}"#, "in the years 1990 to 2099"),
-            (r#"{"sensor":"a","values":{}} x"#, "trailing characters, at column 28"),
-            (&format!(r#"{{"sensor":"a","values":{{{many_keys}"z":1}}}}"#), "limit of 4096 keys"),
-            (&format!(r#"{{"sensor":"a","nodes":[{}{{}}]}}"#, "{},".repeat(10_000)), "limit of 10000 nodes"),
-        ] {
-            let error = read(line).unwrap_err();
-            assert!(error.contains(cause), "{error}");
-        }
-    }
-}
+mod tests;

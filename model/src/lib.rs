@@ -3,6 +3,7 @@
 //! This crate is pure: it does no I/O and reads no clock.
 
 pub mod api;
+mod bytes;
 mod count;
 mod duration;
 mod fields;
@@ -12,6 +13,7 @@ pub mod gaps;
 pub mod geo;
 pub mod input;
 pub mod node;
+mod quick_json;
 mod record;
 pub mod row;
 #[cfg(test)]

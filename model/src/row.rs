@@ -11,9 +11,9 @@
 //!
 //! Numbers are LEB128.
 
-use unsigned_varint::{decode, encode};
+use unsigned_varint::decode;
 
-use crate::{Fields, Record, Text, Value, words};
+use crate::{Fields, Record, Text, Value, bytes::same, words};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("a stored record is malformed")]
@@ -72,14 +72,13 @@ fn put_fields(out: &mut Vec<u8>, fields: &Fields) {
     }
 }
 
-#[inline]
-fn put_number(out: &mut Vec<u8>, number: u64) {
-    if number < 0x80 {
-        return out.push(number as u8);
+#[inline(always)]
+fn put_number(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
     }
-    for &byte in encode::u64(number, &mut encode::u64_buffer()) {
-        out.push(byte);
-    }
+    out.push(number as u8);
 }
 
 fn put_signed(out: &mut Vec<u8>, number: i64) {
@@ -89,13 +88,13 @@ fn put_signed(out: &mut Vec<u8>, number: i64) {
 struct Input<'a>(&'a [u8]);
 
 impl Input<'_> {
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Result<u64, Malformed> {
-        if let [byte @ ..0x80, rest @ ..] = self.0 {
-            self.0 = rest;
-            return Ok((*byte).into());
-        }
-        let (number, rest) = decode::u64(self.0).map_err(|_| Malformed)?;
+        let (number, rest) = match self.0 {
+            [byte @ ..0x80, rest @ ..] => ((*byte).into(), rest),
+            [low, high @ 1..0x80, rest @ ..] => (u64::from(low & 0x7f) | u64::from(*high) << 7, rest),
+            longer => decode::u64(longer).map_err(|_| Malformed)?,
+        };
         self.0 = rest;
         Ok(number)
     }
@@ -138,7 +137,7 @@ impl Input<'_> {
             };
             // Rows in a row tend to have the same keys.
             match fields.0.get_mut(at) {
-                Some(field) if field.0.as_bytes() == key => field.1 = value,
+                Some(field) if same(field.0.as_bytes(), key) => field.1 = value,
                 _ => {
                     fields.0.truncate(at);
                     fields.0.push((Text::from_utf8(key).map_err(|_| Malformed)?, value));

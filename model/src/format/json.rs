@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Encoder, Format, Layout};
-use crate::{Fields, Record};
+use crate::{Fields, Record, bytes::until_escape};
 
 pub const LINES: Format = Format::new("jsonl", "one JSON object a line", "application/x-ndjson", Layout::Lines, || {
     Box::new(Lines(write_json_line))
@@ -60,9 +60,9 @@ fn write_fields(fields: &Fields, out: &mut Vec<u8>) {
 }
 
 /// Nearly all names need no escapes, and are then only copied.
-#[inline]
+#[inline(always)]
 fn write_text(text: &str, out: &mut Vec<u8>) {
-    if text.bytes().fold(false, |any, byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+    if until_escape(text.as_bytes()) < text.len() {
         return member(out, "", &text);
     }
     out.push(b'"');

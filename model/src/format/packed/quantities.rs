@@ -53,8 +53,8 @@ struct Above {
     value: i64,
     /// How far it was from its prediction.
     miss: i64,
-    /// Its owner, and that owner's cell before it.
-    past: Option<(u32, Last)>,
+    /// Its owner, and the value and change of that owner's cell before it.
+    past: Option<(u32, i64, i64)>,
 }
 
 pub struct Quantities {
@@ -94,7 +94,7 @@ impl Quantities {
         let predicted = self.predictor.predict(last, row.time);
         let value = self.code_against(predicted, coder, value, row, last);
         row.has_changed |= value != last.value;
-        let (miss, past) = (value.wrapping_sub(predicted), Some((row.owner, *last)));
+        let (miss, past) = (value.wrapping_sub(predicted), Some((row.owner, last.value, last.change)));
         self.above = Above { value, miss, past };
         value
     }
@@ -104,9 +104,9 @@ impl Quantities {
         let (above, index) = (&self.above, <usize as From<bool>>::from);
         let (left, agrees) = (index(row.has_changed), index(predicted == above.value));
         // Neighbours that were alike tend to stay so, as the networks of one access point do.
-        let twin = above.past.filter(|(owner, past)| *owner != row.owner && past.value == last.value);
-        if let Some((_, past)) = twin {
-            let odds = &mut self.is_like_twin[left][agrees][index(past.change == last.change)];
+        let twin = above.past.filter(|&(owner, value, _)| owner != row.owner && value == last.value);
+        if let Some((_, _, change)) = twin {
+            let odds = &mut self.is_like_twin[left][agrees][index(change == last.change)];
             if coder.bit(odds, value == above.value) {
                 return above.value;
             }

@@ -1,5 +1,7 @@
 //! An adaptive binary range coder.
 
+use std::hint::select_unpredictable;
+
 /// The range is kept at or above this.
 const BOTTOM: u32 = 1 << 24;
 /// A writer leaves out so many zeros at the end.
@@ -31,13 +33,17 @@ impl Odds {
         (range >> 16) * u32::from(self.of_true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn learn(&mut self, bit: bool) {
-        let rate = u32::from(Self::RATES[usize::from(self.seen & 63)]);
-        let share = |of: u16| ((u32::from(of) * rate) >> 16) as u16;
-        let odds = self.of_true;
-        self.of_true = if bit { odds + share(u16::MAX - odds) } else { odds - share(odds) };
-        self.seen += u16::from(self.seen < 63);
+        let mut rate = Self::RATES[63];
+        if self.seen < 63 {
+            rate = Self::RATES[usize::from(self.seen)];
+            self.seen += 1;
+        }
+        // The odds of what did not happen shrink. Flipping every bit turns one side's odds into the other's.
+        let flip = u16::from(bit).wrapping_neg();
+        let other = self.of_true ^ flip;
+        self.of_true = (other - ((u32::from(other) * u32::from(rate)) >> 16) as u16) ^ flip;
     }
 }
 
@@ -77,48 +83,47 @@ pub trait Coder {
 }
 
 pub struct Writer {
-    bytes: Vec<u8>,
-    low: u32,
+    /// The bytes so far, each with what it carries over into the one before.
+    digits: Vec<u16>,
+    low: u64,
     range: u32,
 }
 
 impl Writer {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), low: 0, range: u32::MAX }
+        Self { digits: Vec::new(), low: 0, range: u32::MAX }
     }
 
-    #[inline]
-    fn narrow(&mut self, offset: u32, range: u32) {
-        let (low, carries) = self.low.overflowing_add(offset);
-        if carries {
-            for byte in self.bytes.iter_mut().rev() {
-                *byte = byte.wrapping_add(1);
-                if *byte != 0 {
-                    break;
-                }
-            }
+    #[inline(always)]
+    fn narrow(&mut self, offset: u32, mut range: u32) {
+        let mut low = self.low + u64::from(offset);
+        while range < BOTTOM {
+            self.digits.push((low >> 24) as u16);
+            (low, range) = (u64::from((low as u32) << 8), range << 8);
         }
         (self.low, self.range) = (low, range);
-        while self.range < BOTTOM {
-            self.bytes.push((self.low >> 24) as u8);
-            (self.low, self.range) = (self.low << 8, self.range << 8);
-        }
     }
 
     /// Ends on a number in the range whose last three bytes are zeros.
     pub fn finish(mut self) -> Vec<u8> {
         self.narrow(BOTTOM - 1, BOTTOM - 1);
-        self.bytes
+        let (mut bytes, mut sum) = (vec![0; self.digits.len()], 0);
+        for (byte, digit) in bytes.iter_mut().zip(self.digits).rev() {
+            sum = (sum >> 8) + digit;
+            *byte = sum as u8;
+        }
+        bytes
     }
 }
 
 impl Coder for Writer {
     const READS: bool = false;
 
-    #[inline]
+    #[inline(always)]
     fn bit(&mut self, odds: &mut Odds, bit: bool) -> bool {
         let split = odds.split(self.range);
-        let (offset, range) = if bit { (0, split) } else { (split, self.range - split) };
+        let (offset, range) =
+            (select_unpredictable(bit, 0, split), select_unpredictable(bit, split, self.range - split));
         self.narrow(offset, range);
         odds.learn(bit);
         bit
@@ -171,11 +176,12 @@ impl<'a> Reader<'a> {
 impl Coder for Reader<'_> {
     const READS: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn bit(&mut self, odds: &mut Odds, _: bool) -> bool {
         let split = odds.split(self.range);
         let bit = self.code < split;
-        let (offset, range) = if bit { (0, split) } else { (split, self.range - split) };
+        let (offset, range) =
+            (select_unpredictable(bit, 0, split), select_unpredictable(bit, split, self.range - split));
         self.narrow(offset, range);
         odds.learn(bit);
         bit

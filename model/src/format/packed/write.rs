@@ -13,7 +13,7 @@ use super::{
     table::{Column, KINDS, Kind, Row, Table, float_cell},
     weight,
 };
-use crate::{Fields, Record, Text, Value};
+use crate::{Fields, Record, Text, Value, bytes::same};
 
 pub type Set<T> = indexmap::IndexSet<T>;
 
@@ -22,6 +22,8 @@ pub struct Draft {
     texts: Set<Text>,
     /// By the place of its name in `texts`, in order of first use.
     sensors: indexmap::IndexMap<i64, Sensor>,
+    /// The place in `sensors` of the last record's.
+    last_sensor: usize,
     /// Each record's sensor, device, run, seq and time.
     heads: Vec<[i64; 5]>,
 }
@@ -56,9 +58,12 @@ impl Gathering {
             Value::Text(_) => Kind::Text,
         };
         let fits = |&shape: &u32| {
-            let columns = self.shapes[shape as usize].iter().map(|&at| &self.columns[at as usize]);
-            let columns = columns.map(|column| (&column.key, column.kind));
-            columns.eq(fields.iter().map(|(key, value)| (key, kind(value))))
+            let shape = &self.shapes[shape as usize];
+            let columns = shape.iter().map(|&at| &self.columns[at as usize]);
+            shape.len() == fields.len()
+                && columns.zip(fields.iter()).all(|(column, (key, value))| {
+                    column.kind == kind(value) && same(column.key.as_bytes(), key.as_bytes())
+                })
         };
         let shape = self.rows.last().map(|row| row.shape).filter(fits).unwrap_or_else(|| {
             let columns = fields.iter().map(|(key, value)| Column { key: key.clone(), kind: kind(value) });
@@ -82,15 +87,23 @@ impl Gathering {
 
 impl Draft {
     pub fn push(&mut self, record: &Record) {
-        let last = self.heads.last().copied();
-        let mut name = |at: usize, text: &Text| {
-            let same = last.map(|head| head[at]).filter(|&last| self.texts[last as usize] == *text);
-            same.unwrap_or_else(|| intern(&mut self.texts, text))
-        };
-        let (name, device, run) = (name(0, &record.sensor), name(1, &record.device), name(2, &record.run));
+        let last = self.heads.last().map(|&[name, device, run, ..]| [name, device, run]);
+        let mut names = [0; 3];
+        for (at, text) in [&record.sensor, &record.device, &record.run].into_iter().enumerate() {
+            names[at] = match last {
+                Some(head) if same(self.texts[head[at] as usize].as_bytes(), text.as_bytes()) => head[at],
+                _ => intern(&mut self.texts, text),
+            };
+        }
+        let [name, device, run] = names;
         self.heads.push([name, device, run, record.seq as i64, record.time.millis()]);
 
-        let sensor = self.sensors.entry(name).or_default();
+        if last.is_none_or(|head| head[0] != name) {
+            let entry = self.sensors.entry(name);
+            self.last_sensor = entry.index();
+            entry.or_default();
+        }
+        let sensor = &mut self.sensors[self.last_sensor];
         sensor.values.push(&record.values, &mut self.texts);
         let rows = record.nodes.as_ref().map(|nodes| {
             let start = sensor.nodes.rows.len() as u32;
