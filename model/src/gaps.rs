@@ -48,7 +48,10 @@ impl Gap {
 
     /// Every cause in words, or [`UNEXPLAINED`].
     pub fn reason(&self) -> String {
-        let causes: Vec<_> = self.causes.iter().map(|cause| format!("{}: {}", cause.state, cause.reason)).collect();
+        let mut causes = Vec::from_iter(&self.causes);
+        // A private zone gives the same reason on entering and on leaving.
+        causes.dedup_by_key(|cause| &cause.reason);
+        let causes: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.state, cause.reason)).collect();
         if causes.is_empty() { UNEXPLAINED.into() } else { causes.join("; ") }
     }
 
@@ -262,6 +265,13 @@ mod tests {
         records.into_iter().for_each(|record| _ = gaps.push(&record));
         let show = |gap: &Gap| format!("{}-{} {}", gap.from.millis() / 1000, gap.until.millis() / 1000, gap.state());
         gaps.finish().iter().map(show).collect()
+    }
+
+    #[test]
+    fn the_same_reason_is_given_once() {
+        let causes = ["withholding", "withheld"].map(|state| Cause { state: state.into(), reason: "a zone".into() });
+        let gap = Gap { sensor: "gps".into(), from: Time::MIN, until: Time::MAX, causes: causes.into() };
+        assert_eq!(gap.reason(), "withholding: a zone");
     }
 
     #[test]
