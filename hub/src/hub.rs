@@ -3,7 +3,6 @@
 use std::{fs::File, ops::Deref, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use object_store::local::LocalFileSystem;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -19,7 +18,7 @@ use crate::{
     log::{Entry, Job, Mark, Order, Unsaved, Writer},
     metrics::Metrics,
     now,
-    seams::{Change, JournalLog, Log, Position, Sqlite, Store},
+    seams::{Change, Log, Position, Seams, Store},
     tls::Identity,
 };
 
@@ -72,16 +71,17 @@ impl Deref for Hub {
 impl Hub {
     /// Opens or creates the data folder, and recovers from however it was last left.
     pub async fn open(settings: Settings, interceptors: Vec<Box<dyn Interceptor>>) -> Result<Self> {
-        let folder = &settings.data_dir;
-        let lock = crate::folder::lock(folder)?;
-        let store: Arc<dyn Store> = Arc::new(Sqlite::open(&folder.join("state.sqlite"))?);
+        let seams = Seams::embedded(&settings.data_dir).await?;
+        Self::on(seams, settings, interceptors).await
+    }
+
+    pub(crate) async fn on(seams: Seams, settings: Settings, interceptors: Vec<Box<dyn Interceptor>>) -> Result<Self> {
+        let (Seams { log, store, files, lock }, folder) = (seams, &settings.data_dir);
         let mark = Mark::load(&*store).await?;
-        let log = Box::new(JournalLog::open(&folder.join("log")).await?);
-        let files = LocalFileSystem::new_with_prefix(folder.join("history"))?.with_fsync(true);
         let live = Live { devices: Devices::load(&*store).await?, broker: Broker::load(&*store, interceptors).await? };
         let (jobs, queue) = mpsc::channel(QUEUED_JOBS);
         let hub = Self(Arc::new(Parts {
-            history: History::open(Arc::new(files)).await?,
+            history: History::open(files).await?,
             tokens: Tokens::load(store.clone(), folder).await?,
             identity: Identity::load(&settings)?,
             live: Mutex::new(live),
@@ -124,7 +124,7 @@ impl Hub {
         let opened = now();
         loop {
             _ = tokio::time::timeout(self.settings.checkpoint_every, self.checkpoint_due.notified()).await;
-            // Each is tried whatever became of the others: on a full disk, retention makes room.
+            // Each is tried, whatever became of the others.
             for (chore, outcome) in [
                 ("a checkpoint", self.checkpoint().await),
                 ("tidying the history", self.tidy_history().await),

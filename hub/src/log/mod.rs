@@ -9,6 +9,8 @@
 pub mod batch;
 mod checkpoint;
 mod entry;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use checkpoint::{Mark, Unsaved};

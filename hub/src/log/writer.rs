@@ -20,6 +20,9 @@ const GROUP: usize = 1024;
 /// A checkpoint comes early after so many bytes, which bounds memory and the time to start.
 const CHECKPOINT_BYTES: usize = 32 << 20;
 
+/// After this a request is refused, though its entries may yet be written.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
 pub enum Job {
     /// Answers how many of the records were new.
     Write(Vec<Entry>, oneshot::Sender<Result<u64>>),
@@ -39,9 +42,12 @@ impl Hub {
     pub(crate) async fn write(&self, entries: Vec<Entry>) -> Result<u64> {
         self.check_health()?;
         let (answer, outcome) = oneshot::channel();
-        let stopping = || Refusal::unavailable("the hub is stopping");
-        self.jobs.send(Job::Write(entries, answer)).await.map_err(|_| stopping())?;
-        outcome.await.map_err(|_| stopping())?
+        let written = async {
+            _ = self.jobs.send(Job::Write(entries, answer)).await;
+            outcome.await.map_err(|_| Refusal::unavailable("the hub is stopping"))?
+        };
+        let late = |_| self.check_health().and(Err(Refusal::unavailable("the hub's disk is too slow")));
+        tokio::time::timeout(LONGEST_WAIT, written).await.unwrap_or_else(late)
     }
 
     /// Whether the hub can take more.

@@ -1,14 +1,38 @@
-//! What the hub asks of the engines below it. The third seam, history's files, is `object_store`.
+//! What the hub asks of the engines below it.
 
 mod journal;
 mod sqlite;
 
+use std::{fs::File, path::Path, sync::Arc};
+
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use bytes::Bytes;
-pub use journal::JournalLog;
+use journal::JournalLog;
+use object_store::{ObjectStore, local::LocalFileSystem};
 use serde::{Serialize, de::DeserializeOwned};
 pub use sqlite::Sqlite;
+
+pub struct Seams {
+    pub log: Box<dyn Log>,
+    pub store: Arc<dyn Store>,
+    /// Those of history.
+    pub files: Arc<dyn ObjectStore>,
+    /// On the data folder.
+    pub lock: File,
+}
+
+impl Seams {
+    /// All in one folder, with no other service.
+    pub async fn embedded(folder: &Path) -> Result<Self> {
+        Ok(Self {
+            lock: crate::folder::lock(folder)?,
+            store: Arc::new(Sqlite::open(&folder.join("state.sqlite"))?),
+            log: Box::new(JournalLog::open(&folder.join("log")).await?),
+            files: Arc::new(LocalFileSystem::new_with_prefix(folder.join("history"))?.with_fsync(true)),
+        })
+    }
+}
 
 /// Orders the log. It rises from entry to entry, in steps of any size, and is never 0.
 pub type Position = u64;

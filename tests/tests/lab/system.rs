@@ -1,12 +1,13 @@
 //! Faults that take root to stage: the clock, a lost core, a full disk and a name that does not resolve.
 
-use umfeld_tests::{Receiver, Sandbox, eventually, lab, numbered, of_sensor};
+use umfeld_tests::{Hub, Receiver, Sandbox, eventually, json, lab, numbered, of_sensor};
 
 #[test]
 #[ignore = "needs the radio lab"]
 fn faults_of_the_machine() {
     lab::run(&[("PARTS", "")], || {
         a_full_disk();
+        a_full_disk_at_the_hub();
         a_name_that_resolves_later();
         a_clock_step_and_a_core_that_leaves();
     });
@@ -36,6 +37,25 @@ fn a_full_disk() {
     let (records, [delivered, queued, _, dropped]) = (receiver.records(), sandbox.ledger("cloud"));
     assert!(delivered == records.len() as u64 && queued == 0 && dropped >= 1000);
     assert!(of_sensor(&records, "status").iter().any(|record| record["values"]["cause"] == "disk"));
+}
+
+fn a_full_disk_at_the_hub() {
+    let mut hub = Hub::start();
+    hub.stop();
+    let data = hub.path("").display().to_string();
+    lab::sh(&format!("mount -t tmpfs -o size=2m,mode=700 full {data}"));
+    hub.resume();
+    let record = json!({"device": "a", "run": "r", "seq": 0, "sensor": "note", "values": {"text": "x".repeat(10_000)}});
+    lab::sh(&format!("cat /dev/zero >{data}/filler || true"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| hub.ask("POST /v1/records", &record));
+        eventually("the hub to notice", || (hub.ask("GET /healthz", "").status == 503).then_some(()));
+        hub.ask("POST /v1/records", &record).is_refusal(503, "No space left");
+        lab::sh(&format!("rm {data}/filler"));
+    });
+    eventually("the hub to go on", || (hub.ask("POST /v1/records", &record).status == 200).then_some(()));
+    hub.restart_both_ways();
+    assert_eq!(hub.history("").len(), 1);
 }
 
 fn a_name_that_resolves_later() {
