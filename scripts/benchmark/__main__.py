@@ -2,7 +2,7 @@
 
 import sys
 
-from . import bulk, hot, sampling, survey
+from . import bulk, hot, ingest, notify, sampling, soak, survey
 
 JOBS = {
     "1hz": sampling.at_1_hz,
@@ -12,6 +12,9 @@ JOBS = {
     "sensors": sampling.each_sensor,
     "backlog": bulk.backlog,
     "survey": survey.survey,
+    "ingest": ingest.ingest,
+    "notify": notify.notify,
+    "soak": soak.soak,
 }
 
 if sys.argv[1:] == ["hot"]:

@@ -19,3 +19,8 @@ def table(heading: str, rows: Iterable[Sequence[object]]) -> None:
 def target(what: str, ours: float, theirs: float, most: float) -> None:
     ratio = ours / theirs
     print(f"- {what}: {ratio:.3f}x (target {most}x, {'met' if ratio <= most else 'MISSED'})", flush=True)
+
+
+def at_least(what: str, ours: float, theirs: float, least: float) -> None:
+    ratio = ours / theirs
+    print(f"- {what}: {ratio:.2f}x (target {least}x, {'met' if ratio >= least else 'MISSED'})", flush=True)
