@@ -35,10 +35,11 @@ fn from_a_git_url() {
 #[ignore = "needs the crate registry and a few minutes"]
 fn from_the_packaged_crates() {
     let folder = tempdir().unwrap();
-    let package = "package --allow-dirty --no-verify -p umfeld-model -p umfeld-journal -p umfeld --target-dir";
+    let package =
+        "package --allow-dirty --no-verify -p umfeld-model -p umfeld-journal -p umfeld-client -p umfeld --target-dir";
     output_of(cargo(&in_repository(""), package).arg(folder.path()));
     let mut install = cargo(folder.path(), &format!("install --path umfeld-{VERSION}"));
-    for name in ["umfeld", "umfeld-model", "umfeld-journal"] {
+    for name in ["umfeld", "umfeld-model", "umfeld-journal", "umfeld-client"] {
         let unpacked = format!("{name}-{VERSION}");
         output_of(Command::new("tar").current_dir(&folder).args(["-xf", &format!("package/{unpacked}.crate")]));
         let own = if name == "umfeld" { &["build.rs", "hot.ld"][..] } else { &[] };
