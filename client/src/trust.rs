@@ -10,7 +10,7 @@ use rustls::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
     crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
-    pki_types::{CertificateDer, ServerName, UnixTime},
+    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,13 @@ impl Trust {
     pub fn pin(text: &str) -> Result<Self, &'static str> {
         let pin = hex::decode(text.replace([':', ' '], "")).ok().and_then(|pin| pin.try_into().ok());
         pin.map(Self::Pin).ok_or("expected the 64 hex digits that `openssl x509 -noout -fingerprint -sha256` prints")
+    }
+
+    /// The authorities in PEM text, and no others.
+    pub fn authorities(pem: &[u8]) -> Result<Self, &'static str> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).map_while(Result::ok));
+        if roots.is_empty() { Err("it holds no PEM certificate") } else { Ok(Self::Authorities(roots)) }
     }
 
     pub fn tls(self) -> ConfigBuilder<ClientConfig, WantsClientCert> {

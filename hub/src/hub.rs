@@ -78,7 +78,11 @@ impl Hub {
     pub(crate) async fn on(seams: Seams, settings: Settings, interceptors: Vec<Box<dyn Interceptor>>) -> Result<Self> {
         let (Seams { log, store, files, lock }, folder) = (seams, &settings.data_dir);
         let mark = Mark::load(&*store).await?;
-        let live = Live { devices: Devices::load(&*store).await?, broker: Broker::load(&*store, interceptors).await? };
+        let (new_webhooks, webhooks) = mpsc::unbounded_channel();
+        let live = Live {
+            devices: Devices::load(&*store).await?,
+            broker: Broker::load(&*store, interceptors, new_webhooks).await?,
+        };
         let (jobs, queue) = mpsc::channel(QUEUED_JOBS);
         let hub = Self(Arc::new(Parts {
             history: History::open(files).await?,
@@ -102,6 +106,7 @@ impl Hub {
         let writer = Writer::recover(hub.clone(), mark).await?;
         hub.tasks.spawn(hub.closed.clone().run_until_cancelled_owned(writer.run(queue)));
         hub.tasks.spawn(hub.closed.clone().run_until_cancelled_owned(hub.clone().keep_house()));
+        hub.tasks.spawn(hub.stopping.clone().run_until_cancelled_owned(hub.clone().call_webhooks(webhooks)));
         Ok(hub)
     }
 

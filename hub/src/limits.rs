@@ -31,6 +31,7 @@ pub const TOPIC_LEVELS: usize = 16;
 pub const SUBSCRIPTIONS: usize = 1_000_000;
 /// Of a client that is not the admin.
 pub const SUBSCRIPTIONS_OF_A_CLIENT: usize = 1000;
+pub const WEBHOOK_URL_BYTES: usize = 4096;
 /// Pairs of a subscription and a topic whose repeats are being counted.
 pub const STREAKS: usize = 4_000_000;
 /// Notifications that wait, for one subscription and for all.

@@ -120,7 +120,7 @@ pub struct Terms {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, example = "24h"))]
     pub keep_for: Option<Span>,
-    /// A URL that each notification is posted to. Only the admin can set it.
+    /// A URL that each notification is posted to. Only the admin can set it, and see more than its host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub webhook: Option<String>,
     /// Whose it is: the token's name, unless the admin gives another.
@@ -152,6 +152,9 @@ pub struct Subscription {
     pub stored: u64,
     /// Those that were dropped unsent since it last caught up.
     pub missed: u64,
+    /// Why its webhook failed, until it works again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// A subscriber's sign of life.

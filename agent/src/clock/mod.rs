@@ -1,6 +1,5 @@
 //! Time for the whole agent: every timer shares one alarm, and counts time spent in suspend.
 
-mod backoff;
 mod jumps;
 mod system;
 
@@ -14,11 +13,11 @@ use std::{
     time::Duration,
 };
 
-pub use backoff::Backoff;
 use futures_util::future::{Either, select};
 pub use jumps::Jump;
 pub use system::SystemTimepiece;
 use tokio::sync::mpsc;
+pub use umfeld_client::Backoff;
 use umfeld_model::Time;
 
 /// Time since boot, suspend included. It never steps.

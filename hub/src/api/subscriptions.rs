@@ -48,10 +48,22 @@ async fn subscribe(
     hub.subscribe(&caller, terms).await.map(Json)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// Leaves out other clients' subscriptions, also for the admin.
+    #[serde(default)]
+    own: bool,
+}
+
 /// Lists the client's subscriptions, or for the admin all
-#[utoipa::path(get, path = "/v1/subscriptions", operation_id = "list_subscriptions", responses((status = OK, description = "By client and topic", body = [Subscription])))]
-async fn list(State(hub): State<Hub>, caller: Caller) -> Result<Json<Vec<Subscription>>> {
-    caller.require(Scope::Subscribe).map(|()| Json(hub.subscriptions(&caller)))
+#[utoipa::path(get, path = "/v1/subscriptions", operation_id = "list_subscriptions", params(Whose), responses((status = OK, description = "By client and topic", body = [Subscription])))]
+async fn list(State(hub): State<Hub>, caller: Caller, Query(whose): Query<Whose>) -> Result<Json<Vec<Subscription>>> {
+    caller.require(Scope::Subscribe)?;
+    let mut listed = hub.subscriptions(&caller);
+    listed.retain(|subscription| !whose.own || subscription.terms.client.as_ref() == Some(&caller.name));
+    Ok(Json(listed))
 }
 
 /// One subscription

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::UnboundedSender;
 use umfeld_model::{
     Text, Time,
     api::{self, Terms},
@@ -17,10 +18,11 @@ use super::{
     Interceptor,
     mailbox::{Letter, Mailbox, Progress},
     topic::{self, Topics},
+    webhook::{self, Webhook},
 };
 use crate::{
     Map, Set,
-    access::{Client, Hiding},
+    access::{Client, Hiding, Scope},
     seams::{Change, Store},
 };
 
@@ -47,6 +49,7 @@ pub struct Broker {
     pub notifications: u64,
     pub(super) counts_by_client: Map<Text, usize>,
     removed: Vec<SubscriptionId>,
+    new_webhooks: UnboundedSender<Webhook>,
 }
 
 pub(super) struct Subscription {
@@ -72,23 +75,29 @@ impl FromStr for SubscriptionId {
 }
 
 impl Subscription {
-    pub fn describe(&self, id: SubscriptionId, now: Time) -> api::Subscription {
+    pub fn describe(&self, id: SubscriptionId, reader: &Client, now: Time) -> api::Subscription {
         let mut queue = self.mailbox.queue.lock();
         queue.sweep(now.millis());
-        let is_listening = queue.listeners > 0 && queue.promise_ms.is_none();
+        let webhook = self.terms.webhook.as_deref();
+        let webhook = webhook.map(|url| if reader.has(Scope::Admin) { url.into() } else { webhook::origin(url) });
         api::Subscription {
             id: id.to_string(),
-            terms: Terms { client: Some(self.owner.name.clone()), ..self.terms.clone() },
-            away: queue.is_away(now.millis()),
-            last_contact: if is_listening { now } else { Time::saturating(queue.progress.last_contact) },
+            terms: Terms { client: Some(self.owner.name.clone()), webhook, ..self.terms.clone() },
+            away: queue.is_away(now.millis()) || queue.failure.is_some(),
+            last_contact: if queue.is_in_contact() { now } else { Time::saturating(queue.progress.last_contact) },
             stored: queue.stored() as u64,
             missed: queue.progress.missed,
+            failure: queue.failure.clone(),
         }
     }
 }
 
 impl Broker {
-    pub async fn load(store: &(dyn Store + 'static), mut interceptors: Vec<Box<dyn Interceptor>>) -> Result<Self> {
+    pub async fn load(
+        store: &(dyn Store + 'static),
+        mut interceptors: Vec<Box<dyn Interceptor>>,
+        new_webhooks: UnboundedSender<Webhook>,
+    ) -> Result<Self> {
         interceptors.push(Box::new(Hiding));
         let streaks: Map<Text, Map<_, _>> =
             store.list_json(STREAKS).await?.into_iter().map(|(topic, counts)| (topic.into(), counts)).collect();
@@ -104,6 +113,7 @@ impl Broker {
             notifications: 0,
             counts_by_client: Map::default(),
             removed: Vec::new(),
+            new_webhooks,
         };
         for (id, (owner, terms, progress)) in store.list_json(SUBSCRIPTION).await? {
             broker.insert(id.parse()?, owner, terms, progress).stored = Some(progress);
@@ -125,6 +135,9 @@ impl Broker {
         self.topics.insert(&terms.topic, terms.filter.as_ref(), id);
         *self.counts_by_client.entry(owner.name.clone()).or_default() += 1;
         let mailbox = Arc::new(Mailbox::new(&terms, progress, self.mail_bytes.clone()));
+        if let Some(url) = terms.webhook.clone() {
+            _ = self.new_webhooks.send(Webhook { id, url, mailbox: mailbox.clone() });
+        }
         self.subscriptions.entry(id).or_insert(Subscription { owner, terms, mailbox, stored: None })
     }
 
@@ -200,7 +213,7 @@ impl Broker {
         for (id, Subscription { owner, terms, mailbox, stored }) in &mut self.subscriptions {
             let mut queue = mailbox.queue.lock();
             queue.sweep(now.millis());
-            if queue.listeners > 0 && queue.promise_ms.is_none() {
+            if queue.is_in_contact() {
                 queue.progress.last_contact = now.millis();
             }
             queue.cut(|| format!("{MAIL}{id}/"), changes);

@@ -32,7 +32,10 @@ impl Listener {
             after = queue.known(seen.unwrap_or(0));
             queue.confirm(after);
             queue.listeners += 1;
-            (queue.promise_ms, queue.progress.last_contact) = (heartbeat.map(|period| period.as_millis() as i64), now);
+            queue.promise_ms = heartbeat.map(|period| period.as_millis() as i64);
+            if queue.failure.is_none() {
+                queue.progress.last_contact = now;
+            }
         }
         Self { mailbox, after, is_onlooker: matches!(role, Role::Onlooker), stopping }
     }
@@ -69,10 +72,10 @@ impl Drop for Listener {
     fn drop(&mut self) {
         if !self.is_onlooker {
             let mut queue = self.mailbox.queue.lock();
-            queue.listeners -= 1;
-            if queue.promise_ms.is_none() {
+            if queue.is_in_contact() {
                 queue.progress.last_contact = now().millis();
             }
+            queue.listeners -= 1;
         }
     }
 }

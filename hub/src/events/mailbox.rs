@@ -61,6 +61,8 @@ pub struct Queue {
     pub listeners: usize,
     /// The period of the heartbeats that the client has promised.
     pub promise_ms: Option<i64>,
+    /// Why the webhook failed, until it works again. Trying it is no contact.
+    pub failure: Option<String>,
     /// A listener found nothing new, and wants to be woken.
     is_awaited: bool,
     pub is_removed: bool,
@@ -95,6 +97,7 @@ impl Mailbox {
             sent: 0,
             listeners: 0,
             promise_ms: None,
+            failure: None,
             is_awaited: false,
             is_removed: false,
             chunks: VecDeque::new(),
@@ -115,6 +118,19 @@ impl Queue {
     pub fn is_away(&self, now: i64) -> bool {
         self.promise_ms
             .map_or(self.listeners == 0, |period| now - self.progress.last_contact > MISSED_HEARTBEATS * period)
+    }
+
+    /// Whether an open listener is itself the sign of life.
+    pub fn is_in_contact(&self) -> bool {
+        self.listeners > 0 && self.promise_ms.is_none() && self.failure.is_none()
+    }
+
+    /// What the webhook was given and did not confirm counts as unsent again.
+    pub fn fail(&mut self, cause: String, now: i64) {
+        if self.failure.replace(cause).is_none() {
+            self.progress.last_contact = now;
+        }
+        self.sent = self.progress.confirmed;
     }
 
     pub fn stored(&self) -> usize {

@@ -6,6 +6,7 @@ mod intercept;
 mod listener;
 mod mailbox;
 pub mod topic;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -78,8 +79,9 @@ impl Hub {
             owner = self.token(&name).map_or(Client { name, ..owner }, |token| token.client);
             terms.filter.iter().try_for_each(|filter| owner.hide.check(filter))?;
         }
-        if terms.webhook.is_some() {
+        if let Some(url) = &terms.webhook {
             client.require(Scope::Admin)?;
+            webhook::check(url)?;
         }
         if terms.max_repeats == Some(0) && !terms.notify_false {
             return Err(Refusal::invalid("`max_repeats` of 0 would never notify; leave it out for no limit"));
@@ -106,7 +108,7 @@ impl Hub {
     pub fn subscriptions(&self, client: &Client) -> Vec<Subscription> {
         let (live, now) = (self.live.lock(), now());
         let own = live.broker.subscriptions.iter().filter(|(_, subscription)| client.owns(&subscription.owner));
-        let mut own = Vec::from_iter(own.map(|(id, subscription)| subscription.describe(*id, now)));
+        let mut own = Vec::from_iter(own.map(|(id, subscription)| subscription.describe(*id, client, now)));
         drop(live);
         own.sort_by(|a, b| (&a.terms.client, &a.terms.topic, &a.id).cmp(&(&b.terms.client, &b.terms.topic, &b.id)));
         own
@@ -128,7 +130,7 @@ impl Hub {
     }
 
     pub fn subscription(&self, client: &Client, id: &str) -> Result<Subscription> {
-        self.with_subscription(client, id, |id, subscription| subscription.describe(id, now()))
+        self.with_subscription(client, id, |id, subscription| subscription.describe(id, client, now()))
     }
 
     pub async fn unsubscribe(&self, client: &Client, id: &str) -> Result<()> {
@@ -137,17 +139,25 @@ impl Hub {
     }
 
     pub fn listen(&self, client: &Client, id: &str, role: Role) -> Result<Listener> {
-        let mailbox = self.with_subscription(client, id, |_, subscription| Arc::clone(&subscription.mailbox))?;
+        let mailbox = self.mailbox(client, id, matches!(role, Role::Client { .. }))?;
         Ok(Listener::new(mailbox, role, self.stopping.clone()))
     }
 
     pub fn heartbeat(&self, client: &Client, id: &str, heartbeat: Heartbeat) -> Result<()> {
-        self.with_subscription(client, id, |_, subscription| {
-            let (mut queue, now) = (subscription.mailbox.queue.lock(), now().millis());
-            queue.sweep(now);
-            queue.progress.last_contact = now;
-            queue.confirm(heartbeat.seen.unwrap_or(0));
-        })
+        let mailbox = self.mailbox(client, id, true)?;
+        let (mut queue, now) = (mailbox.queue.lock(), now().millis());
+        queue.sweep(now);
+        queue.progress.last_contact = now;
+        queue.confirm(heartbeat.seen.unwrap_or(0));
+        Ok(())
+    }
+
+    /// Whoever `confirms` would take a webhook's notifications from it.
+    fn mailbox(&self, client: &Client, id: &str, confirms: bool) -> Result<Arc<mailbox::Mailbox>> {
+        self.with_subscription(client, id, |_, subscription| match subscription.terms.webhook {
+            Some(_) if confirms => Err(Refusal::conflict("this subscription's notifications go to its webhook")),
+            _ => Ok(Arc::clone(&subscription.mailbox)),
+        })?
     }
 
     pub(crate) async fn end_leases(&self, opened: Time) -> Result<()> {

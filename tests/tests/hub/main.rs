@@ -1,10 +1,12 @@
 //! The hub, from outside.
 
 mod access;
+mod client;
 mod context;
 mod embedding;
 mod events;
 mod ingest;
+mod webhooks;
 
 use umfeld_tests::{Events, Json, json};
 

@@ -1,6 +1,6 @@
 //! What an HTTP sink's table says, and the client that follows from it.
 
-use std::{net::IpAddr, time::Duration};
+use std::time::Duration;
 
 use reqwest::{
     Client, Proxy, Url,
@@ -11,6 +11,7 @@ use reqwest::{
     redirect::Policy,
 };
 use rustls::ClientConfig;
+pub use umfeld_client::is_loopback;
 use umfeld_model::format::Format;
 
 use crate::{
@@ -65,11 +66,6 @@ pub struct Session {
     pub headers: HeaderMap,
     /// What must be taken out of anything that the endpoint says.
     pub secrets: Vec<String>,
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 impl Settings {
