@@ -22,6 +22,7 @@
 mod backoff;
 mod error;
 mod events;
+pub mod fleet;
 mod hub;
 mod link;
 mod listening;
@@ -34,5 +35,5 @@ pub use hub::{Hub, is_loopback};
 pub use link::Connection;
 pub use listening::{Listening, Next};
 pub use reqwest::Method;
-pub use trust::{Trust, crypto};
+pub use trust::{Trust, crypto, public_roots, verify};
 pub use umfeld_model::{Fields, Value, api};

@@ -6,7 +6,7 @@ use ring::digest::{SHA256, digest};
 use rustls::{
     CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
-        WantsClientCert,
+        WantsClientCert, WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
     crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
@@ -21,6 +21,8 @@ pub enum Trust {
     Authorities(RootCertStore),
     /// Only the certificate with this SHA-256, whatever its name, dates and issuer.
     Pin([u8; 32]),
+    /// Only the authority with this SHA-256, whose certificate the server sends with its own.
+    PinnedAuthority([u8; 32]),
 }
 
 #[allow(deprecated, reason = "ring is the provider that builds for Android without C headers")]
@@ -50,8 +52,9 @@ impl Trust {
         match self {
             Self::System => builder.with_root_certificates(system_roots()),
             Self::Authorities(roots) => builder.with_root_certificates(roots),
-            Self::Pin(pin) => {
-                builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned { pin, algorithms }))
+            Self::Pin(pin) | Self::PinnedAuthority(pin) => {
+                let pinned = Pinned { pin, is_authority: !matches!(self, Self::Pin(_)), algorithms };
+                builder.dangerous().with_custom_certificate_verifier(Arc::new(pinned))
             }
         }
     }
@@ -62,16 +65,31 @@ fn system_roots() -> RootCertStore {
     #[cfg(not(target_os = "android"))]
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     // A system without a store of roots, such as Android or a bare container, gets Mozilla's.
-    if roots.is_empty() {
-        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-    }
-    roots
+    if roots.is_empty() { public_roots() } else { roots }
+}
+
+/// Mozilla's, which are all that the app trusts.
+pub fn public_roots() -> RootCertStore {
+    webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect()
+}
+
+/// Checks a server's certificates as a handshake does.
+pub fn verify(
+    roots: RootCertStore,
+    own: &CertificateDer,
+    others: &[CertificateDer],
+    name: &ServerName,
+    now: UnixTime,
+) -> Result<(), Error> {
+    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto()).build();
+    verifier.map_err(|_| CertificateError::UnknownIssuer)?.verify_server_cert(own, others, name, &[], now).map(drop)
 }
 
 /// The peer still has to prove that it holds the pinned certificate's key.
 #[derive(Debug)]
 struct Pinned {
     pin: [u8; 32],
+    is_authority: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -79,13 +97,20 @@ impl ServerCertVerifier for Pinned {
     fn verify_server_cert(
         &self,
         own: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
+        others: &[CertificateDer],
+        name: &ServerName,
         _: &[u8],
-        _: UnixTime,
+        now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let pinned = digest(&SHA256, own).as_ref() == self.pin;
-        pinned.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())
+        let is_pinned = |certificate: &CertificateDer| digest(&SHA256, certificate).as_ref() == self.pin;
+        if self.is_authority {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(others.iter().filter(|other| is_pinned(other)).cloned());
+            return verify(roots, own, others, name, now).map(|()| ServerCertVerified::assertion());
+        }
+        is_pinned(own)
+            .then(ServerCertVerified::assertion)
+            .ok_or(CertificateError::ApplicationVerificationFailure.into())
     }
 
     fn verify_tls12_signature(

@@ -13,6 +13,7 @@ use crate::{
     access::Tokens,
     context::Devices,
     events::Broker,
+    fleet::Roster,
     history::History,
     limits,
     log::{Entry, Job, Mark, Order, Unsaved, Writer},
@@ -36,6 +37,7 @@ pub struct Parts {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) log: Box<dyn Log>,
     pub(crate) tokens: Tokens,
+    pub(crate) roster: Roster,
     pub(crate) live: Mutex<Live>,
     /// `None` without TLS.
     pub(crate) identity: Option<Identity>,
@@ -90,6 +92,7 @@ impl Hub {
             identity: Identity::load(&settings)?,
             live: Mutex::new(live),
             bytes_in_flight: Arc::new(Semaphore::new(limits::BYTES_IN_FLIGHT)),
+            roster: Roster::default(),
             metrics: Metrics::default(),
             log_trouble: Mutex::default(),
             unsaved: Default::default(),

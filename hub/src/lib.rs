@@ -29,6 +29,7 @@ mod api;
 pub mod cli;
 pub mod context;
 pub mod events;
+pub mod fleet;
 mod folder;
 pub mod history;
 mod hub;

@@ -26,6 +26,12 @@ pub const SENSORS: usize = 128;
 /// How far a device's clock may be ahead, before its records stay out of its context.
 pub const CLOCK_AHEAD_MS: i64 = 120_000;
 
+pub const ENROLMENTS_AT_ONCE: usize = 1000;
+/// A link has to fit a QR code that a phone can read.
+pub const PUBLIC_URL_BYTES: usize = 300;
+/// A device takes 1 MiB, and completing makes a config larger.
+pub const CONFIG_BYTES: usize = 256 << 10;
+
 pub const TOPIC_BYTES: usize = 256;
 pub const TOPIC_LEVELS: usize = 16;
 pub const SUBSCRIPTIONS: usize = 1_000_000;

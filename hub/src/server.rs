@@ -42,6 +42,7 @@ impl Server {
             socket.listen(4096)
         };
         let listener = listen().with_context(|| format!("cannot listen on {wanted}"))?;
+        hub.listens_on(listener.local_addr()?);
         Ok(Self { hub: hub.clone(), address: listener.local_addr()?, listener, routes: api::routes(hub) })
     }
 

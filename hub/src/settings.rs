@@ -22,6 +22,15 @@ pub struct Settings {
     /// Its PEM key
     #[arg(long, value_name = "FILE", requires = "cert")]
     pub key: Option<PathBuf>,
+    /// The PEM certificate of the private authority that issued it. Devices then trust its renewals too
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    pub ca: Option<PathBuf>,
+    /// Where devices find the hub, such as https://hub.example.org:7878 [default: by --listen, or the host's name]
+    #[arg(long, value_name = "URL", value_parser = crate::fleet::public_url)]
+    pub public_url: Option<reqwest::Url>,
+    /// The Android app, which each enrolment link's page then offers
+    #[arg(long, value_name = "FILE", value_parser = readable)]
+    pub apk: Option<PathBuf>,
     /// Serves TLS on loopback too
     #[arg(long)]
     pub tls: bool,
@@ -41,4 +50,8 @@ impl Settings {
     pub fn new(data_dir: impl Into<PathBuf>) -> Self {
         Self { data_dir: data_dir.into(), ..Self::parse_from([OsStr::new("")]) }
     }
+}
+
+fn readable(path: &str) -> std::io::Result<PathBuf> {
+    std::io::Read::read_exact(&mut std::fs::File::open(path)?, &mut [0]).map(|()| path.into())
 }

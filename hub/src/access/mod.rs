@@ -7,8 +7,8 @@ pub use hiding::Hidden;
 pub(crate) use hiding::Hiding;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::{Deserialize, Serialize};
-pub(crate) use tokens::Tokens;
 pub use tokens::{ADMIN_TOKEN_FILE, Token};
+pub(crate) use tokens::{Tokens, digest};
 use umfeld_model::{Text, check_name};
 use utoipa::ToSchema;
 

@@ -127,7 +127,17 @@ impl Hub {
 
     /// Gives the secret, which the hub does not keep.
     pub async fn issue(&self, client: Client) -> Result<(String, Token)> {
-        let (token, secret) = (Token { client: client.completed()?, created: now() }, new_secret());
+        self.issue_with(client, new_secret(), Vec::new()).await
+    }
+
+    /// The token is stored together with the other changes, or none of them is.
+    pub(crate) async fn issue_with(
+        &self,
+        client: Client,
+        secret: String,
+        mut with: Vec<Change>,
+    ) -> Result<(String, Token)> {
+        let token = Token { client: client.completed()?, created: now() };
         let name = &token.client.name;
         if let Some(device) = &token.client.device {
             self.live.lock().devices.check_not_erased(device).map_err(Refusal::conflict)?;
@@ -141,7 +151,8 @@ impl Hub {
             }
             known.insert(digest(&secret), token.clone());
         }
-        let stored = self.tokens.store.write(&[Change::json(format!("{TOKEN}{}", digest(&secret)), &token)]).await;
+        with.push(Change::json(format!("{TOKEN}{}", digest(&secret)), &token));
+        let stored = self.tokens.store.write(&with).await;
         stored.inspect_err(|_| _ = self.tokens.known.write().remove(name))?;
         Ok((secret, token))
     }

@@ -3,6 +3,7 @@
 mod devices;
 mod events;
 pub mod extract;
+mod fleet;
 mod history;
 mod service;
 mod subscriptions;
@@ -34,6 +35,7 @@ const SUBJECTS: &[fn() -> Routes] = &[
     uploads::routes,
     history::routes,
     devices::routes,
+    fleet::routes,
     events::routes,
     subscriptions::routes,
     tokens::routes,

@@ -1,5 +1,8 @@
 //! The `umfeld-hub` program. Data goes to standard output, and messages to standard error.
 
+mod config;
+mod devices;
+mod enrol;
 mod remote;
 mod serve;
 mod token;
@@ -17,6 +20,12 @@ use crate::Settings;
 enum Command {
     /// Runs the hub
     Serve(Settings),
+    /// Makes single-use links that enrol devices, or lists or revokes them
+    Enrol(enrol::Options),
+    /// Shows the fleet, or moves devices to a group
+    Devices(devices::Options),
+    /// Sets, shows and removes the configs that devices get
+    Config(config::Options),
     /// Makes, lists and revokes tokens
     Token(token::Options),
 }
@@ -42,6 +51,9 @@ pub fn main() -> ExitCode {
 async fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(settings) => serve::run(settings).await,
+        Command::Enrol(options) => enrol::run(options).await,
+        Command::Devices(options) => devices::run(options).await,
+        Command::Config(options) => config::run(options).await,
         Command::Token(options) => token::run(options).await,
     }
 }

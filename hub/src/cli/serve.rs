@@ -18,6 +18,10 @@ pub async fn run(settings: Settings) -> Result<()> {
     if let Some(identity) = hub.identity.as_ref().filter(|identity| identity.is_self_made) {
         say(format_args!("the self-made certificate has the SHA-256 {}", identity.fingerprint));
     }
+    match hub.address() {
+        Ok(address) => say(format_args!("enrolment links lead to {}", address.url)),
+        Err(fault) => say(format_args!("warning: no device can enrol or get its config: {fault}")),
+    }
     say(format_args!("the admin's token is in {}", hub.settings.data_dir.join(ADMIN_TOKEN_FILE).display()));
     say(format_args!("listening on {}", server.url()));
     let stop = async {

@@ -33,6 +33,8 @@ pub struct Health {
     pub agent: Option<Reported>,
     /// and about fetching its config.
     pub config: Option<Reported>,
+    /// What it said when it last polled this hub for its config.
+    pub config_report: Option<umfeld_client::fleet::Report>,
     pub sensors: BTreeMap<Text, SensorHealth>,
     /// Subscribers were told that it is silent.
     pub announced_silent: bool,

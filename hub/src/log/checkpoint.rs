@@ -54,6 +54,7 @@ impl Hub {
         self.save(unsaved).await?;
         if !erasing.is_empty() {
             self.history.erase(&erasing).await?;
+            self.forget_members(&erasing).await?;
             // The first trim can leave them in a segment that had later entries too.
             self.save(unsaved).await?;
             self.log.trim(unsaved.stored.through).await?;
