@@ -4,7 +4,7 @@ use std::{fmt, ops::Range};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::{Fields, Record, Text, Time, Value, bytes::same, check_name, limits, quick_json};
+use crate::{Fields, Record, Text, Time, Value, bytes::same, check_name, limits};
 
 /// What is wrong with a line.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -20,22 +20,14 @@ pub fn read_line(line: &[u8], now: Time, record: &mut Record) -> Result<(), BadL
     // Checked once here, so that the parser need not check each string.
     let line =
         str::from_utf8(line).map_err(|error| BadLine(format!("not UTF-8, at column {}", error.valid_up_to() + 1)))?;
-    if quick_json::parse(line, RecordInto(record, now)).is_err() {
-        read_by_serde_json(line, now, record)?;
-    }
-    let is_huge = |(_, value): &(Text, Value)| matches!(value, Value::Float(number) if number.abs() >= i64::MAX as f64);
-    let any_huge = record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
-    if any_huge { check_integers(line).map_err(BadLine) } else { Ok(()) }
-}
-
-/// Slower, but it says what is wrong.
-#[cold]
-fn read_by_serde_json(line: &str, now: Time, record: &mut Record) -> Result<(), BadLine> {
     let mut parser = serde_json::Deserializer::from_str(line);
     parser.deserialize_map(RecordInto(record, now)).and_then(|()| parser.end()).map_err(|error| {
         // The parser sees one line, so its line number would mislead.
         BadLine(error.to_string().replace(" at line 1 column ", ", at column "))
-    })
+    })?;
+    let is_huge = |(_, value): &(Text, Value)| matches!(value, Value::Float(number) if number.abs() >= i64::MAX as f64);
+    let any_huge = record.nodes.iter().flatten().chain([&record.values]).flat_map(Fields::iter).any(is_huge);
+    if any_huge { check_integers(line).map_err(BadLine) } else { Ok(()) }
 }
 
 /// Refuses valid JSON with an integer beyond 64 bits. Parsers turn one into a float, which loses digits.

@@ -13,7 +13,6 @@ pub mod gaps;
 pub mod geo;
 pub mod input;
 pub mod node;
-mod quick_json;
 mod record;
 pub mod row;
 #[cfg(test)]

@@ -20,17 +20,8 @@ fn any_record_reads_back_exactly_from_its_json() {
     }
 }
 
-/// The quick parser reads into a used record, and `serde_json` into a new one.
-fn assert_parsers_agree(line: &str, used: &mut Record) -> bool {
-    let mut new = Record::default();
-    let is_good = read_by_serde_json(line, Time::MIN, &mut new).is_ok();
-    assert_eq!(quick_json::parse(line, RecordInto(used, Time::MIN)).is_ok(), is_good, "{line}");
-    assert!(!is_good || *used == new, "{line}");
-    is_good
-}
-
 #[test]
-fn both_parsers_agree_on_changed_lines() {
+fn a_changed_line_reads_the_same_into_a_used_record() {
     const BITS: &str = r#"{|}|[|]|,|:|"|\|\u00e9|\ud800|é|-|0|9|.|e|null|true|"x":null,|"nodes":null,|"run":"r",| |	|"#;
     let bits = Vec::from_iter(BITS.split('|').chain(["\r", "\x0c", "\0"]));
     let (mut rng, mut used, mut good) = (fastrand::Rng::with_seed(5), Record::default(), 0);
@@ -47,24 +38,11 @@ fn both_parsers_agree_on_changed_lines() {
             let end = line.floor_char_boundary(start + rng.usize(..3));
             line.replace_range(start..end, bits[rng.usize(..bits.len())]);
         }
-        good += usize::from(assert_parsers_agree(&line, &mut used));
+        let outcome = read_line(line.as_bytes(), Time::saturating(7), &mut used).map(|()| used.clone());
+        assert_eq!(outcome.as_ref().ok(), read(&line).as_ref().ok(), "{line}");
+        good += usize::from(outcome.is_ok());
     }
     assert!((3000..7000).contains(&good), "{good}");
-}
-
-#[test]
-fn both_parsers_agree_on_numbers() {
-    let (mut rng, mut used) = (fastrand::Rng::with_seed(6), Record::default());
-    for _ in 0..30_000 {
-        let mut number = String::new();
-        for (lead, most) in [("-", 0), ("", 3), ("", 18), (".", 18), ("e", 2)] {
-            if rng.bool() {
-                number.extend(lead.chars().chain((0..rng.u8(..=most)).map(|_| rng.digit(10))));
-            }
-        }
-        assert_parsers_agree(&format!(r#"{{"sensor":"a","values":{{"x":{number}}}}}"#), &mut used);
-        assert_parsers_agree(&format!(r#"{{"sensor":"a","values":{{}},"seq":{number}}}"#), &mut used);
-    }
 }
 
 #[test]
