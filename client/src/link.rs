@@ -23,6 +23,8 @@ use crate::{
 
 /// After so many periods without a heartbeat, the hub counts a client as away.
 const MISSED_HEARTBEATS: u32 = 3;
+/// A quiet stream gets a comment this often, or once in each period if that is shorter.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(30);
 /// A connection that has lasted so long starts the back-off anew.
@@ -114,7 +116,9 @@ impl Link {
     async fn open(&self) -> Result<Stream, Error> {
         let request = self.hub.request(Method::GET, &["v1", "subscriptions", &self.subscription, "events"]);
         let request = request.header("last-event-id", self.handled.load(Relaxed));
-        Stream::new(self.hub.send(with_query(request, &format!("heartbeat={}ms", self.period.as_millis()))?).await?)
+        let request = with_query(request, &format!("heartbeat={}ms", self.period.as_millis()))?;
+        // Heartbeats may get through on a new connection while the stream's is dead.
+        Stream::new(self.hub.send(request).await?, self.period.min(KEEP_ALIVE) + self.patience())
     }
 
     async fn keep_promise(&self, last_contact: &mut Instant) -> Result<Infallible, Error> {

@@ -113,7 +113,8 @@ impl<'a> Listening<'a> {
         Err(refusal)
     }
 
-    /// Tells the hub now what has been dealt with. [`run`](Self::run) ends with this, unless it is cancelled.
+    /// Tells the hub now what has been dealt with. [`run`](Self::run) ends with this, and with
+    /// its failure, unless it is cancelled.
     pub async fn confirm(&mut self) -> Result<(), Error> {
         self.link.heartbeat(None).await
     }

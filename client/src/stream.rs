@@ -8,13 +8,12 @@ use umfeld_model::api::{Missed, Notification};
 
 use crate::Error;
 
-/// The hub sends a comment after 15 s without an event.
-const LONGEST_SILENCE: Duration = Duration::from_secs(40);
 /// As much as the hub keeps for a subscription.
 const EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
 
 pub struct Stream {
     response: Response,
+    longest_silence: Duration,
     decoder: SseDecoder,
     decoded: VecDeque<Delivery>,
 }
@@ -26,11 +25,11 @@ pub struct Delivery {
 }
 
 impl Stream {
-    pub fn new(response: Response) -> Result<Self, Error> {
+    pub fn new(response: Response, longest_silence: Duration) -> Result<Self, Error> {
         if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
             return Err(Error::NotAHub(response.status().as_u16()));
         }
-        Ok(Self { response, decoder: SseDecoder::with_limit(EVENT_BYTES), decoded: VecDeque::new() })
+        Ok(Self { response, longest_silence, decoder: SseDecoder::with_limit(EVENT_BYTES), decoded: VecDeque::new() })
     }
 
     pub async fn next(&mut self) -> Result<Delivery, Error> {
@@ -38,7 +37,7 @@ impl Stream {
             if let Some(delivery) = self.decoded.pop_front() {
                 return Ok(delivery);
             }
-            let chunk = tokio::time::timeout(LONGEST_SILENCE, self.response.chunk()).await;
+            let chunk = tokio::time::timeout(self.longest_silence, self.response.chunk()).await;
             let chunk = chunk.map_err(|_| Error::Unreachable("the stream has gone silent".into()))??;
             let mut chunk = chunk.ok_or_else(|| Error::Unreachable("it has ended the stream".into()))?;
             while let Some(event) = self.decoder.next(&mut chunk) {

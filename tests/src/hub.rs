@@ -47,7 +47,12 @@ impl Hub {
 
     /// With further options of `serve`.
     pub fn with(options: &str) -> Self {
-        let (sandbox, url, options) = (Sandbox::without_config(), "127.0.0.1:0".into(), options.into());
+        Self::at("127.0.0.1:0", options)
+    }
+
+    /// Off loopback, only in a network namespace of the test's own.
+    pub fn at(address: &str, options: &str) -> Self {
+        let (sandbox, url, options) = (Sandbox::without_config(), address.into(), options.into());
         let mut hub = Self { running: None, sandbox, url, admin: String::new(), pin: None, options, http: None };
         hub.resume();
         hub

@@ -3,6 +3,7 @@
 mod check;
 mod consent;
 mod decode;
+mod events;
 mod export;
 mod flush;
 mod generate;
@@ -82,6 +83,8 @@ enum Command {
     Resend(resend::Args),
     #[command(subcommand)]
     Quarantine(quarantine::Command),
+    Subscribe(Box<events::subscribe::Args>),
+    Publish(events::publish::Args),
     #[command(flatten)]
     Generate(generate::Command),
 }
@@ -123,6 +126,8 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
         Command::Consent(args) => linked(&places, &clock, async |link| consent::run(args, link).await).await,
         Command::Read(args) => read::run(args, &places, clock).await,
         Command::Decode(command) => decode::run(command, &places),
+        Command::Subscribe(args) => events::subscribe::run(*args, &places).await,
+        Command::Publish(args) => events::publish::run(args, &places).await,
         Command::Doctor => {
             let places = places.or_service()?;
             linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await

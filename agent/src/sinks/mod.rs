@@ -96,8 +96,19 @@ pub trait Transport {
         Ok(())
     }
 
+    /// How it logs in, if it could be sending to a hub.
+    fn credentials(&self) -> Result<Option<Credentials>, Trouble> {
+        Ok(None)
+    }
+
     /// Finds out as much as it can without sending a record.
     async fn probe(&mut self) -> Result<(), Trouble>;
+}
+
+/// What other requests to a sink's endpoint need.
+pub struct Credentials {
+    pub token: Option<Secret>,
+    pub trust: umfeld_client::Trust,
 }
 
 /// Who sends.

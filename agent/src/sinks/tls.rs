@@ -69,8 +69,12 @@ impl Tls {
         Ok(Self { used, ca, pin, identity })
     }
 
+    pub fn trust(&self) -> Result<Trust, Trouble> {
+        self.pin.clone().map_or_else(|| self.authorities(), Ok)
+    }
+
     pub fn client_config(&self) -> Result<ClientConfig, Trouble> {
-        let builder = self.pin.clone().map_or_else(|| self.authorities(), Ok)?.tls();
+        let builder = self.trust()?.tls();
         let Some((cert, key)) = &self.identity else { return Ok(builder.with_no_client_auth()) };
         let private = PrivateKeyDer::from_pem_slice(key.reveal()?.as_bytes())
             .map_err(|_| key.trouble("holds no unencrypted PEM key"))?;

@@ -26,7 +26,8 @@ use crate::{
     refusal::Result,
 };
 
-/// A quiet stream gets a comment this often, by which both ends notice a dead connection.
+/// A quiet stream gets a comment this often, by which both ends notice a dead connection. Heartbeats cannot
+/// show that, since they may come over another; so a client with quicker ones gets comments as quickly.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const HEARTBEATS: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(3600);
 
@@ -126,8 +127,9 @@ async fn heartbeat(
 /// Whatever is waiting goes out in one write, which axum's own type for this cannot do.
 pub fn event_stream(listener: Listener) -> Response {
     const COMMENT: &[u8] = b":\n\n";
-    let chunks = stream::unfold(listener, async |mut listener| {
-        let chunk = match tokio::time::timeout(KEEP_ALIVE, listener.next()).await {
+    let quiet = listener.heartbeat().map_or(KEEP_ALIVE, |period| period.min(KEEP_ALIVE));
+    let chunks = stream::unfold(listener, move |mut listener| async move {
+        let chunk = match tokio::time::timeout(quiet, listener.next()).await {
             Ok(deliveries) => frames(deliveries?),
             Err(_) => COMMENT.into(),
         };

@@ -62,6 +62,11 @@ impl Listener {
         }
     }
 
+    /// The period that the client has promised.
+    pub fn heartbeat(&self) -> Option<Duration> {
+        self.mailbox.queue.lock().promise_ms.map(|period| Duration::from_millis(period as u64))
+    }
+
     /// The client has dealt with everything up to this id.
     pub fn confirm(&self, seen: u64) {
         self.mailbox.queue.lock().confirm(seen);

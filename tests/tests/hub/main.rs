@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod commands;
 mod context;
 mod embedding;
 mod events;

@@ -1,7 +1,9 @@
-//! The agent against the real programs that read its formats.
+//! The agent and the hub against the real programs that read their formats.
 
 mod files;
+mod hub;
 mod mqtt;
+mod roaming;
 mod schema;
 mod services;
 mod views;

@@ -11,7 +11,7 @@ use reply::Reply;
 use reqwest::Method;
 use settings::{Session, Settings};
 
-use super::{Failure, FailureKind, Sender, Transport, TransportKind, tls};
+use super::{Credentials, Failure, FailureKind, Sender, Transport, TransportKind, tls};
 use crate::sensors::{State, Trouble};
 
 pub const KIND: TransportKind = TransportKind {
@@ -71,6 +71,10 @@ impl Transport for Http {
 
     fn prepare(&mut self) -> Result<(), Trouble> {
         self.settings.open().map(drop)
+    }
+
+    fn credentials(&self) -> Result<Option<Credentials>, Trouble> {
+        self.settings.credentials().map(Some)
     }
 
     async fn probe(&mut self) -> Result<(), Trouble> {

@@ -17,7 +17,7 @@ use umfeld_model::format::Format;
 use crate::{
     config::{self, Section, Setting, units},
     sensors::{State, Trouble},
-    sinks::{netd, secret::Secret, services, tls::Tls},
+    sinks::{Credentials, netd, secret::Secret, services, tls::Tls},
 };
 
 pub const SETTINGS: &[Setting] = &[
@@ -128,6 +128,11 @@ impl Settings {
     pub fn introduce(&mut self, device: &str) -> bool {
         self.sender_headers = services::sender_headers(self.format, &self.url, self.username.as_deref(), device);
         !self.sender_headers.is_empty()
+    }
+
+    /// A hub also takes its token as a password.
+    pub fn credentials(&self) -> Result<Credentials, Trouble> {
+        Ok(Credentials { token: self.token.clone().or_else(|| self.password.clone()), trust: self.tls.trust()? })
     }
 
     pub fn remote_host(&self) -> Option<&str> {
