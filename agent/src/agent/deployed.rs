@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use umfeld_model::{Fields, Text, Value};
 
@@ -33,6 +33,8 @@ pub enum Consent {
     Decline {
         id: String,
     },
+    /// Also asks the hub for erasure, if that has not confirmed it.
+    Withdraw,
 }
 
 impl Deployed {
@@ -48,6 +50,7 @@ impl Deployed {
 impl Agent {
     pub async fn consent(self: &Rc<Self>, step: Consent) -> Result<(Option<Proposal>, Scope, Option<Condition>)> {
         let Some(deployment) = self.deployment() else {
+            ensure!(!matches!(step, Consent::Withdraw), "this device is not enrolled at a hub");
             bail!("the config has no `config_url`, so there is nothing to agree to: the file itself is your consent");
         };
         match step {
@@ -58,16 +61,34 @@ impl Agent {
                 deployment.poll(&self.clock).await;
             }
             Consent::Accept { id } => deployment.accept(&id)?,
-            Consent::Decline { id } => deployment.decline(&id)?,
+            Consent::Decline { id } => {
+                deployment.decline(&id)?;
+                // Else the running agent tells it.
+                if deployment.hub().is_some() && !self.running.get() {
+                    deployment.poll(&self.clock).await;
+                }
+            }
+            Consent::Withdraw => {
+                deployment.withdraw()?;
+                deployment.poll(&self.clock).await;
+            }
         }
         let mut config = deployment.config()?;
         let scope = Scope::of(&config);
         // A running agent reloads by itself. Any other holder may go on to serve a `put`.
         if !self.running.get() {
-            self.configure(&mut config)?;
+            self.switch_to(&mut config)?;
             self.remember_setup();
         }
         Ok((deployment.pending(), scope, deployment.condition()))
+    }
+
+    /// A config on trial that cannot be applied is rolled back.
+    pub(super) fn switch_to(self: &Rc<Self>, config: &mut Config) -> Result<()> {
+        let deployment = config.deployment.clone();
+        self.configure(config).inspect_err(|error| {
+            deployment.iter().for_each(|deployment| deployment.roll_back(&format!("it cannot be applied: {error:#}")))
+        })
     }
 
     pub(super) fn deployment(&self) -> Option<Deployment> {

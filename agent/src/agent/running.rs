@@ -62,7 +62,7 @@ impl Running {
 
     /// Switches to a new config. If there is none, or switching fails, the old one stays.
     pub fn reload(&mut self, config: Result<Config>) {
-        match config.and_then(|mut config| self.agent.configure(&mut config).map(|()| config)) {
+        match config.and_then(|mut config| self.agent.switch_to(&mut config).map(|()| config)) {
             Ok(config) => {
                 say!("reloaded the config");
                 self.agent.announce("reloaded", "the config was read again", self.agent.config_detail());

@@ -35,7 +35,9 @@ pub fn run(args: Args, places: &Places) -> Result<()> {
         Target::Linux => Platform::Linux,
         Target::Android => Platform::any_phone(),
     };
-    let mut config = Config::parse_for(&Config::read_text(&file)?, &file, &platform)?;
+    let text = Config::read_text(&file)?;
+    let for_hub = Config::is_for_hub(&text);
+    let mut config = if for_hub { Config::parse_as_completed } else { Config::parse_for }(&text, &file, &platform)?;
     config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
     let mut report = format!("{} is valid\nversion: {}\n", file.display(), config.version);
     if let Some(url) = &config.config_url {
@@ -71,6 +73,9 @@ pub fn run(args: Args, places: &Places) -> Result<()> {
         show_size(config.outbox.max_size),
         show_duration(config.outbox.sync_every)
     );
+    if for_hub {
+        report += "note: this is for `umfeld-hub config set`; the hub puts its own address in place of hub.invalid\n";
+    }
     report.extend(android::doze(&config).map(|note| format!("note: {note}\n")));
     Ok(output::write(report.as_bytes())?)
 }

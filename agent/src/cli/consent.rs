@@ -29,7 +29,7 @@ pub struct Args {
     /// Agree to whatever the server has now
     #[arg(long)]
     yes: bool,
-    /// Also bring up a config that you have declined
+    /// Also bring up a config that you have declined, or that was rolled back
     #[arg(long)]
     again: bool,
     /// Print the proposal and the scope in force as one JSON object
@@ -37,7 +37,13 @@ pub struct Args {
     json: bool,
 }
 
-type Standing = (Option<Proposal>, Scope, Option<Condition>);
+impl Args {
+    pub fn asking(yes: bool) -> Self {
+        Self { accept: None, decline: None, yes, again: false, json: false }
+    }
+}
+
+pub type Standing = (Option<Proposal>, Scope, Option<Condition>);
 
 pub async fn run(args: Args, link: &mut Link) -> Result<()> {
     if let Some(id) = args.accept {
@@ -65,17 +71,27 @@ pub async fn run(args: Args, link: &mut Link) -> Result<()> {
     if args.yes {
         return answer(true, id, link).await;
     }
-    if !args.json && io::stdin().is_terminal() && io::stdout().is_terminal() {
-        output::print("\nDo you agree? Type yes or no: ").await?;
-        let line = spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?.unwrap_or_default();
-        match line.trim().to_lowercase().as_str() {
-            "yes" | "y" => return answer(true, id, link).await,
-            "no" | "n" => return answer(false, id, link).await,
-            _ => {}
-        }
+    if !args.json
+        && let Some(agrees) = yes_or_no("\nDo you agree?").await?
+    {
+        return answer(agrees, id, link).await;
     }
     say!("it waits for `umfeld consent --accept {id}` or `umfeld consent --decline {id}`");
     Ok(())
+}
+
+/// `None` if there is no terminal to ask on, or the answer is neither.
+pub async fn yes_or_no(question: &str) -> Result<Option<bool>> {
+    if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        return Ok(None);
+    }
+    output::print(format!("{question} Type yes or no: ")).await?;
+    let line = spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?.unwrap_or_default();
+    Ok(match line.trim().to_lowercase().as_str() {
+        "yes" | "y" => Some(true),
+        "no" | "n" => Some(false),
+        _ => None,
+    })
 }
 
 async fn answer(agrees: bool, id: String, link: &mut Link) -> Result<()> {

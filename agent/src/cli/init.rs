@@ -69,7 +69,8 @@ pub async fn run(args: Args, places: &Places, clock: &Clock) -> Result<()> {
     }
     let shown = file.display();
     ensure!(args.force || !file.exists(), "{shown} exists; --force overwrites it, and `--output -` prints a new one");
-    write(&file, &draft(&args.root, clock).await, args.force).with_context(|| format!("cannot write {shown}"))?;
+    write_private(&file, &draft(&args.root, clock).await, args.force)
+        .with_context(|| format!("cannot write {shown}"))?;
     match places.file() {
         _ if file == Path::new(service::CONFIG) => say!("wrote {shown}; `sudo systemctl reload umfeld` takes it up"),
         Some(found) if found == file => say!("wrote {shown}; `umfeld run` starts collecting"),
@@ -105,13 +106,13 @@ fn comment(text: &str) -> String {
 }
 
 /// It is private, since tokens and the place of a home go into it.
-fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
+pub fn write_private(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(Path::new("")))?;
     let mut file =
         File::options().write(true).create(true).create_new(!overwrite).truncate(true).mode(0o600).open(path)?;
     if file.metadata()?.is_file() {
-        // The service reads its config through the group that the folder hands down.
-        let mode = if path == Path::new(service::CONFIG) { 0o640 } else { 0o600 };
+        // The service reads its config and token through the group that the folder hands down.
+        let mode = if path.to_string_lossy().starts_with(service::CONFIG) { 0o640 } else { 0o600 };
         file.set_permissions(Permissions::from_mode(mode))?;
     }
     file.write_all(text.as_bytes())

@@ -3,6 +3,7 @@
 mod check;
 mod consent;
 mod decode;
+mod enrol;
 mod events;
 mod export;
 mod flush;
@@ -24,6 +25,7 @@ mod status;
 mod systemd;
 #[cfg(target_os = "linux")]
 mod watch;
+mod withdraw;
 mod wrap;
 
 use std::{env, io, process::ExitCode, time::Duration};
@@ -55,7 +57,9 @@ enum Command {
     Run(run::Args),
     Init(init::Args),
     Check(check::Args),
+    Enrol(enrol::Args),
     Consent(consent::Args),
+    Withdraw(withdraw::Args),
     /// Try each sensor and sink, and name the remedy for those that do not work
     Doctor,
     Read(read::Args),
@@ -124,6 +128,8 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
         Command::Init(args) => init::run(args, &places, &clock).await,
         Command::Generate(command) => generate::run(command),
         Command::Consent(args) => linked(&places, &clock, async |link| consent::run(args, link).await).await,
+        Command::Enrol(args) => enrol::run(args, &places, &clock).await,
+        Command::Withdraw(args) => linked(&places, &clock, async |link| withdraw::run(args, link, &clock).await).await,
         Command::Read(args) => read::run(args, &places, clock).await,
         Command::Decode(command) => decode::run(command, &places),
         Command::Subscribe(args) => events::subscribe::run(*args, &places).await,

@@ -21,13 +21,21 @@ use umfeld_model::{
 use super::{Places, decode, output, wrap::sentence};
 use crate::{
     agent::NAMED_LINES,
-    config::units::{show_duration, show_size},
+    config::{
+        Config, Platform,
+        units::{show_duration, show_size},
+    },
     replay::{Report, Show, replay},
 };
 
 /// It needs a thread of its own.
 pub fn run(file: &Path, places: &Places, print: bool, json: bool) -> Result<()> {
-    let config = places.config()?.context("there is no config to replay through; name one with --config")?;
+    let no_config = "there is no config to replay through; name one with --config";
+    let path = places.file().context(no_config)?;
+    let config = match Config::read_text(&path)? {
+        text if Config::is_for_hub(&text) => Config::parse_as_completed(&text, &path, &Platform::Linux)?,
+        _ => places.config()?.context(no_config)?,
+    };
     ensure!(!config.sinks.is_empty(), "the config has no sink, so nothing would leave the machine");
     config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
     let (source, name) = decode::open(file)?;

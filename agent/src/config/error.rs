@@ -31,6 +31,10 @@ impl ConfigError {
         Self { file: name.into(), ..self }
     }
 
+    pub fn without_line(self) -> Self {
+        Self { position: String::new(), ..self }
+    }
+
     pub fn excerpt(self, lines: [String; 2]) -> Self {
         Self { excerpt: Some(lines.into()), ..self }
     }

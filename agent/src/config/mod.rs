@@ -20,6 +20,8 @@ use encoding_rs_io::DecodeReaderBytes;
 pub use error::ConfigError;
 pub use section::{Result, Section, Setting, suggestion};
 pub use sensor::{SensorConfig, sensor};
+use toml::de::DeTable;
+use umfeld_client::fleet;
 use umfeld_model::{Text, check_name, filter::Filter};
 
 use crate::{
@@ -110,10 +112,39 @@ impl Config {
     }
 
     pub fn parse_for(text: &str, file: &Path, platform: &Platform) -> Result<Self> {
+        Self::parse_with(text, file, platform, |_| Ok(()))
+    }
+
+    /// Whether the text is for a hub to complete: it has a `[sinks.hub]` with no `url`.
+    pub fn is_for_hub(text: &str) -> bool {
+        let sink = |top: toml::Table| top.get("sinks")?.get(fleet::SINK)?.as_table().cloned();
+        text.parse().ok().and_then(sink).is_some_and(|sink| !sink.contains_key("url"))
+    }
+
+    /// Reads such a text as a device would get it. The hub in it is nowhere, so it is only to be looked at.
+    pub fn parse_as_completed(text: &str, file: &Path, platform: &Platform) -> Result<Self> {
+        Self::parse_with(text, file, platform, |top| {
+            if let Some((key, span)) = fleet::reserved_key(top) {
+                return Err(
+                    ConfigError::new(Some(span), format!("the hub sets `{key}` for each device")).help("remove it")
+                );
+            }
+            _ = fleet::complete(top, &fleet::Access { hub: "https://hub.invalid", ..Default::default() });
+            Ok(())
+        })
+    }
+
+    fn parse_with(
+        text: &str,
+        file: &Path,
+        platform: &Platform,
+        edit: impl FnOnce(&mut DeTable) -> Result<()>,
+    ) -> Result<Self> {
         let absolute = std::path::absolute(file).unwrap_or_default();
         let folder = absolute.parent().unwrap_or(Path::new("/"));
-        toml::de::DeTable::parse(text)
+        DeTable::parse(text)
             .map_err(|error| ConfigError::new(error.span(), error.message()))
+            .and_then(|mut table| edit(table.get_mut()).map(|()| table))
             .and_then(|table| Self::read(&Section::top(table.get_ref(), folder), file, platform))
             .map(|config| Self { version: deploy::version(text), ..config })
             .map_err(|error| error.in_file(file, text))

@@ -30,7 +30,7 @@ use umfeld_model::Time;
 use crate::agent::{Agent, Consent, Look, Page, Quarantine};
 
 /// Changes whenever a request or a reply does.
-const GREETING: u8 = 5;
+const GREETING: u8 = 6;
 const MAX_PART: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]

@@ -70,6 +70,11 @@ impl ConfigUrl {
         })
     }
 
+    /// Whether it leads to an Umfeld hub.
+    pub(super) fn is_of_hub(&self) -> bool {
+        self.http.url.path().ends_with(umfeld_client::fleet::CONFIG_PATH)
+    }
+
     /// The machine that it connects to.
     pub fn first_hop(&self) -> &str {
         self.http.remote_host().unwrap_or("localhost")

@@ -7,6 +7,7 @@ use reqwest::{
         USER_AGENT,
     },
 };
+use umfeld_client::fleet::Report;
 
 use super::{ConfigUrl, config_url::safe_url};
 use crate::{
@@ -34,22 +35,38 @@ pub struct Download {
 pub async fn fetch_link(link: &str, clock: &Clock) -> Result<Vec<u8>, Trouble> {
     let url = safe_url(link).and_then(|url| ConfigUrl::with_defaults(url).map_err(|error| error.to_string()));
     let url = url.map_err(|fault| Trouble::new(State::Failed, fault, "ask for another link"))?;
-    url.fetch(None, clock).await.map(|download| download.bytes).map_err(|failure| failure.trouble)
+    url.fetch(None, None, clock).await.map(|download| download.bytes).map_err(|failure| failure.trouble)
 }
 
 impl ConfigUrl {
-    /// Gives `known` back if the file has not changed.
-    pub(super) async fn fetch(&self, known: Option<Download>, clock: &Clock) -> Result<Download, Failure> {
+    /// Gives `known` back if the file has not changed. Only a hub gets the report.
+    pub(super) async fn fetch(
+        &self,
+        known: Option<Download>,
+        report: Option<&Report>,
+        clock: &Clock,
+    ) -> Result<Download, Failure> {
         let _awake = clock.stay_awake();
         let late = || Failure::passing(format!("no answer within {}", units::show_duration(self.timeout)), REMEDY);
-        clock.timeout(self.timeout, self.download(known)).await.ok_or_else(late)?
+        clock.timeout(self.timeout, self.download(known, self.url_with(report))).await.ok_or_else(late)?
     }
 
-    async fn download(&self, known: Option<Download>) -> Result<Download, Failure> {
-        let mut response = self.request(known.as_ref().map(|known| known.conditions.clone())).await?;
+    fn url_with(&self, report: Option<&Report>) -> Url {
+        let (mut url, report) = (self.http.url.clone(), serde_json::json!(report.filter(|_| self.is_of_hub())));
+        for (key, value) in report.as_object().into_iter().flatten() {
+            value.as_str().into_iter().for_each(|value| _ = url.query_pairs_mut().append_pair(key, value));
+        }
+        url
+    }
+
+    async fn download(&self, known: Option<Download>, url: Url) -> Result<Download, Failure> {
+        let mut response = self.request(url, known.as_ref().map(|known| known.conditions.clone())).await?;
         match (response.status(), known) {
             (StatusCode::OK, _) => {}
             (StatusCode::NOT_MODIFIED, Some(known)) => return Ok(known),
+            (StatusCode::NOT_FOUND, _) if self.is_of_hub() => {
+                return Err(lasting("the hub has no config for this device yet", "ask whoever runs it to set one"));
+            }
             _ => return Err(refusal(&response)),
         }
         let mut bytes = Vec::new();
@@ -67,11 +84,10 @@ impl ConfigUrl {
     }
 
     /// Follows redirects. Only the URL's own origin gets credentials.
-    async fn request(&self, conditions: Option<HeaderMap>) -> Result<Response, Failure> {
+    async fn request(&self, mut url: Url, conditions: Option<HeaderMap>) -> Result<Response, Failure> {
         let mut session = self.http.open().map_err(|trouble| lasting(trouble.reason, "correct `config_url`"))?;
         session.headers.remove(CONTENT_TYPE);
         let is_own = |url: &Url| url.origin() == self.http.url.origin();
-        let mut url = self.http.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let request = session.client.get(url.clone()).headers(conditions.clone().unwrap_or_default());
             let request = request.header(USER_AGENT, concat!("umfeld/", env!("CARGO_PKG_VERSION")));

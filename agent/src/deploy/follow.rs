@@ -3,8 +3,9 @@
 use std::{rc::Rc, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use umfeld_client::fleet::Report;
 
-use super::{Arrival, ConfigUrl, Deployment, Outcome, fetch::Download};
+use super::{Arrival, ConfigUrl, Deployment, Outcome, fetch::Download, report::Unused};
 use crate::{
     agent::Agent,
     clock::{Backoff, Clock, Uptime},
@@ -15,6 +16,10 @@ use crate::{
 
 /// The first retry comes after about this many seconds. Each one wakes a phone, and no record waits for it.
 const SLOWER: u32 = 16;
+
+/// The longest wait between two requests for erasure.
+const ERASURE_RETRY: Duration = Duration::from_secs(15 * 60);
+const A_YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// Of the config in force.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,7 +53,7 @@ impl ConfigStatus {
 /// Kept with the deployment, so that a reload neither brings a poll forward nor puts it off.
 #[derive(Default)]
 pub(super) struct Polling {
-    due: Uptime,
+    pub due: Uptime,
     /// `Some` while the server cannot be reached.
     backoff: Option<Backoff>,
     /// With the fingerprint of the URL that it came from.
@@ -76,7 +81,10 @@ impl Deployment {
             };
             let due = self.polling().borrow().due;
             tokio::select! {
-                () = agent.clock.sleep_until(due), if online => self.poll(&agent.clock).await,
+                () = agent.clock.sleep_until(due), if online => {
+                    self.try_out(&agent.clock).await;
+                    self.poll(&agent.clock).await;
+                }
                 _ = changes.changed() => {}
                 _ = uplink.changed() => {
                     let mut polling = self.polling().borrow_mut();
@@ -90,18 +98,36 @@ impl Deployment {
 
     /// Asks `config_url` now, and offers what it has.
     pub async fn poll(&self, clock: &Clock) {
+        if self.withdrawal().is_some() {
+            let failure = self.ask_for_erasure(clock).await;
+            let every = if failure.is_some() { ERASURE_RETRY } else { A_YEAR };
+            return self.polling().borrow_mut().schedule(failure.as_ref(), every, clock);
+        }
         let Some(url) = self.config_url() else {
             // Until a config with a URL comes into force, which starts polling over.
-            self.polling().borrow_mut().due = clock.now() + Duration::from_secs(366 * 24 * 3600);
+            self.polling().borrow_mut().due = clock.now() + A_YEAR;
             return;
         };
+        let (told, texts) = (self.report(), self.state().texts.clone());
+        self.poll_at(&url, &told, clock).await;
+        // A hub hears at once what became of its file.
+        if url.is_of_hub() && self.state().texts == texts && self.report() != told {
+            self.poll_at(&url, &self.report(), clock).await;
+        }
+        if self.state().fallback.is_some() && self.state().texts != texts {
+            self.polling().borrow_mut().due = clock.now();
+        }
+    }
+
+    async fn poll_at(&self, url: &ConfigUrl, report: &Report, clock: &Clock) {
         // Also while the answer is stored.
         let _awake = clock.stay_awake();
         let (asked_by, address) = (self.state().texts.clone(), super::fingerprint(url.http.url.as_str()));
         let known = self.polling().borrow().download.clone().filter(|(from, _)| *from == address);
-        let (fetched, misconfigured) = self.fetch_or_fall_back(&url, known.map(|(_, download)| download), clock).await;
+        let (fetched, misconfigured) =
+            self.fetch_or_fall_back(url, known.map(|(_, download)| download), report, clock).await;
         // The owner may have chosen another config meanwhile, which this server has no say in.
-        if self.state().texts != asked_by {
+        if self.state().texts != asked_by || self.withdrawal().is_some() {
             return;
         }
         self.polling().borrow_mut().schedule(fetched.as_ref().err(), url.every, clock);
@@ -111,6 +137,7 @@ impl Deployment {
                     _ = self.change(|state| state.proven = asked_by.map(|texts| texts.polled_by().into()));
                 }
                 let offered = self.offer(&download.bytes, Arrival::ConfigUrl, None);
+                _ = self.change(|state| state.unused = Unused::of(&download.bytes, &offered));
                 let mut polling = self.polling().borrow_mut();
                 (polling.download, polling.answered) = (Some((address, download)), true);
                 trouble_of(offered).or(misconfigured)
@@ -129,15 +156,16 @@ impl Deployment {
         &self,
         url: &ConfigUrl,
         known: Option<Download>,
+        report: &Report,
         clock: &Clock,
     ) -> (Result<Download, Failure>, Option<Trouble>) {
-        let failure = match url.fetch(known.clone(), clock).await {
+        let failure = match url.fetch(known.clone(), Some(report), clock).await {
             Ok(download) => return (Ok(download), None),
             Err(failure) => failure,
         };
         let asked_to_wait = matches!(failure.kind, FailureKind::Passing { retry_after: Some(_) });
         let Some(proven) = self.proven_url(url).filter(|_| !asked_to_wait) else { return (Err(failure), None) };
-        match proven.fetch(known, clock).await {
+        match proven.fetch(known, Some(report), clock).await {
             Ok(download) => {
                 let Trouble { state, reason, .. } = failure.trouble;
                 let reason = format!("the fetched `config_url` does not work, so the one before is used: {reason}");
@@ -150,7 +178,10 @@ impl Deployment {
 
     /// How polling would fare now. It changes nothing.
     pub async fn probe(&self, clock: &Clock) -> Option<Condition> {
-        let fetched = self.config_url()?.fetch(None, clock).await;
+        if let Some(withdrawal) = self.withdrawal() {
+            return Some(withdrawal.condition());
+        }
+        let fetched = self.config_url()?.fetch(None, None, clock).await;
         Some(match fetched.map(|download| self.consider(&download.bytes, Arrival::ConfigUrl, None)) {
             Ok(Ok((Outcome::Proposed(proposal), _))) => waiting(&proposal.version),
             Ok(considered) => trouble_of(considered.map(|(outcome, _)| outcome))
@@ -162,6 +193,9 @@ impl Deployment {
     /// How polling fares. `None` if there is no `config_url`.
     pub fn condition(&self) -> Option<Condition> {
         let state = self.state();
+        if let Some(withdrawal) = &state.withdrawal {
+            return Some(withdrawal.condition());
+        }
         state.agreed.as_ref()?.config_url.as_ref()?;
         let proposal = state.pending.as_ref().map(|pending| &pending.proposal);
         Some(match (&state.trouble, proposal.filter(|proposal| proposal.arrival == Arrival::ConfigUrl)) {

@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, Widening};
+use super::{Scope, Widening, Withdrawal, report::Unused};
 use crate::{agent::replace_file, sensors::Trouble};
 
 const NAME: &str = "deployment.json";
@@ -53,6 +53,20 @@ pub(super) struct State {
     pub trouble: Option<Trouble>,
     /// The last text whose `config_url` brought a file.
     pub proven: Option<String>,
+    /// Set while the texts in force are on trial.
+    pub fallback: Option<Fallback>,
+    /// The fingerprint of the last text that was rolled back, and why it was.
+    pub failed: Option<(String, String)>,
+    /// The server's latest file, if that is not in force.
+    pub unused: Option<Unused>,
+    pub withdrawal: Option<Withdrawal>,
+}
+
+/// The last config that is known to reach the hub.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fallback {
+    pub texts: Texts,
+    pub agreed: Option<Scope>,
 }
 
 /// The texts that make up a config in force.
@@ -91,6 +105,11 @@ impl Texts {
 }
 
 impl State {
+    /// The texts in force, or while those are on trial, the ones before.
+    pub fn last_good(&self) -> Option<&Texts> {
+        self.fallback.as_ref().map(|before| &before.texts).or(self.texts.as_ref())
+    }
+
     /// A damaged file counts as none: the owner is asked again.
     pub fn load(folder: &Path) -> Result<Self> {
         match fs::read(folder.join(NAME)) {

@@ -88,7 +88,7 @@ pub struct SinkConfig {
     columns: Vec<Record>,
     pub(super) battery: Option<Battery>,
     pub(super) max_records: u64,
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     pub transport: Box<dyn Transport>,
     /// Lets a reload leave an unchanged sink running.
     pub(crate) settings: Option<toml::Value>,

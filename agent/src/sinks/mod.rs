@@ -7,7 +7,7 @@ mod file;
 mod gate;
 pub(crate) mod http;
 mod mqtt;
-mod netd;
+pub(crate) mod netd;
 mod secret;
 pub(crate) mod services;
 mod shape;

@@ -1,7 +1,7 @@
 //! The ways in which a config arrives. Each ends in a proposal, or in an alert that changes nothing.
 
 use serde::{Deserialize, Serialize};
-use umfeld::deploy::{Arrival, Outcome, fetch_link};
+use umfeld::deploy::{Arrival, EnrolmentLink, Outcome, fetch_link};
 use url::Url;
 
 use super::{App, Job, messages::Order, screen::Page, words::Words};
@@ -28,6 +28,7 @@ pub struct Link {
 #[derive(Debug, PartialEq)]
 enum Address {
     Link(Link),
+    Enrolment(EnrolmentLink),
     Document,
 }
 
@@ -35,6 +36,9 @@ impl Address {
     /// The app reads with its own rights, so another app must not point it at the app's own files.
     fn read(uri: &str) -> Option<Self> {
         let parsed = Url::parse(uri).ok().filter(|_| uri.len() <= LONGEST_ADDRESS)?;
+        if let Ok(link) = uri.parse() {
+            return Some(Self::Enrolment(link));
+        }
         let value = |key| parsed.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned());
         let host = parsed.host_str()?;
         if uri.starts_with("content://") {
@@ -52,6 +56,7 @@ impl App {
         match Address::read(&uri) {
             Some(Address::Document) => self.read(Source::Content { uri }),
             Some(Address::Link(link)) => self.go_to(Page::Link(link)),
+            Some(Address::Enrolment(link)) => self.invited(link),
             None => self.config_refused(words!("bad_link")),
         }
     }
@@ -81,7 +86,8 @@ impl App {
         let sum = bytes.as_deref().map(crc32fast::hash);
         let is_new = std::mem::replace(&mut self.memory.notes.built_in, sum) != sum;
         let chosen = |arrival| matches!(arrival, Arrival::Picked | Arrival::Pushed | Arrival::Link);
-        let gives_way = matches!(self.page, Page::Link(_))
+        let gives_way = matches!(self.page, Page::Link(_) | Page::Enrol(_) | Page::Paste(_))
+            || self.deployment.withdrawal().is_some()
             || self.deployment.pending().is_some_and(|proposal| chosen(proposal.arrival));
         if let Some(bytes) = bytes.as_ref().filter(|_| is_new && !gives_way) {
             self.offer(bytes, Arrival::BuiltIn, None);

@@ -9,6 +9,7 @@ mod words;
 mod access;
 mod arrivals;
 mod export;
+mod hub;
 mod life;
 mod memory;
 mod messages;
@@ -23,7 +24,7 @@ use std::{collections::BTreeSet, future::pending, path::PathBuf, pin::Pin, time:
 
 use serde_json::Value as Json;
 use tokio::sync::mpsc::UnboundedReceiver;
-use umfeld::deploy::{Deployment, Scope};
+use umfeld::deploy::{Deployment, Enrolment, Scope};
 
 use self::{
     arrivals::Source,
@@ -69,6 +70,9 @@ struct App {
     /// `None` until Java has looked for one.
     built_in: Option<Option<Vec<u8>>>,
     fetching: Job<Result<Vec<u8>, String>>,
+    enrolling: Job<anyhow::Result<(Enrolment, Vec<u8>)>>,
+    /// Tells the hub what no running agent can.
+    telling: Job<()>,
     exporting: Job<anyhow::Result<Export>>,
     /// A finished export. Android opens its share sheet only while the app is in front.
     unshared: Option<String>,
@@ -79,6 +83,7 @@ pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Js
     let deployment = Deployment::open(&folder, phone.platform())?;
     let mut app = App::new(phone.clone(), folder, deployment);
     let (mut facts, mut changes, mut reloads) = (phone.facts(), app.deployment.changes(), app.deployment.reloads());
+    app.ask_for_erasure();
     loop {
         let redraw = phone.clock.tick_after(phone.clock.now(), REDRAW);
         tokio::select! {
@@ -92,6 +97,8 @@ pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Js
             Ok(()) = facts.changed() => {}
             Ok(()) = changes.changed() => {}
             bytes = app.fetching.end() => app.fetched(bytes),
+            answer = app.enrolling.end() => app.enrolled(answer),
+            () = app.telling.end() => {}
             export = app.exporting.end() => app.exported(export),
             () = app.session.changed() => {}
             () = phone.clock.sleep_until(redraw), if app.visible && app.session.agent().is_some() => {}
@@ -124,6 +131,8 @@ impl App {
             reading: 0,
             built_in: None,
             fetching: Job::NONE,
+            enrolling: Job::NONE,
+            telling: Job::NONE,
             exporting: Job::NONE,
             unshared: None,
         }
@@ -173,7 +182,10 @@ impl App {
     }
 
     async fn settle(&mut self) {
-        self.facts = self.phone.fact(Facts::clone);
+        let before = std::mem::replace(&mut self.facts, self.phone.fact(Facts::clone));
+        if self.facts.network.is_some() && self.facts.network != before.network {
+            self.ask_for_erasure();
+        }
         self.settle_service().await;
         self.settle_page().await;
         self.draw();
@@ -198,7 +210,8 @@ impl App {
 
 /// If a later version of the app cannot read the config, the owner still sees what was agreed to.
 fn scope_of(deployment: &Deployment) -> Option<Scope> {
-    deployment.config().map(|config| Scope::of(&config)).ok().or_else(|| deployment.agreed())
+    let scope = deployment.config().map(|config| Scope::of(&config)).ok().or_else(|| deployment.agreed());
+    scope.filter(|_| deployment.withdrawal().is_none())
 }
 
 /// Work that goes on between events, and ends when it is dropped.

@@ -41,6 +41,11 @@ impl Notice {
         Self::of_service(words!("paused"), words!("paused_why"))
     }
 
+    /// There is nothing left to pause.
+    pub fn withdrawing() -> Self {
+        Self { ongoing: false, ..Self::of_service(words!("withdrawn"), words!("notice_withdrawing")) }
+    }
+
     fn of_service(title: Words, text: Words) -> Self {
         Self { id: 1, channel: "channel_collecting", ongoing: true, title, text }
     }

@@ -30,11 +30,12 @@ impl App {
         }
         (self.visible, self.screen, self.fault, self.shutting_down) = (true, None, None, false);
         self.life.wake(Cause::Opened);
+        self.ask_for_erasure();
         self.read(Source::Pushed);
     }
 
     pub(super) fn go_to(&mut self, page: Page) {
-        (self.page, self.fetching) = (page, Job::NONE);
+        (self.page, self.fetching, self.enrolling) = (page, Job::NONE, Job::NONE);
     }
 
     /// Shows the proposal that waits. If another was being read, the owner is told first.
@@ -62,8 +63,8 @@ impl App {
     }
 
     pub(super) fn typed(&mut self, text: String) {
-        if let Page::Proposal { label, .. } = &mut self.page {
-            *label = text;
+        if let Page::Proposal { label: field, .. } | Page::Paste(field) = &mut self.page {
+            *field = text;
         }
     }
 
@@ -90,7 +91,16 @@ impl App {
             }
             Action::Fetch(url) => self.fetch(url),
             Action::Agree(id) => self.agree(&id)?,
-            Action::Decline(id) => self.deployment.decline(&id)?,
+            Action::Decline(id) => self.decline(&id)?,
+            Action::Paste => self.go_to(Page::Paste(String::new())),
+            Action::OpenPasted => {
+                if let Page::Paste(text) = &self.page {
+                    self.opened(text.trim().into());
+                }
+            }
+            Action::Enrol(_) => self.enrol(),
+            Action::AskToWithdraw => self.go_to(Page::Withdraw),
+            Action::Withdraw => self.withdraw().await?,
             Action::Review => self.review(),
             Action::Ask(permissions) => self.phone.order(&Order::Ask { permissions }),
             Action::Open(place) => self.phone.order(&Order::Open { targets: place.targets(&self.facts.maker) }),
@@ -173,12 +183,20 @@ impl App {
     /// The config goes last: if this is cut short, the owner finds the app paused, and can erase again.
     async fn erase(&mut self) -> Result<()> {
         self.pause();
+        self.erase_records().await?;
+        self.telling = Job::NONE;
+        _ = std::fs::remove_file(self.memory.folder.join(super::hub::SECRET));
+        self.deployment.erase()?;
+        self.scope = None;
+        Ok(())
+    }
+
+    pub(super) async fn erase_records(&mut self) -> Result<()> {
         (self.exporting, self.unshared) = (Job::NONE, None);
         self.session.erase().await?;
         export::remove_all(&self.memory.folder).context("cannot remove the exports")?;
         self.phone.order(&Order::EraseShared);
-        self.deployment.erase()?;
-        (self.scope, self.fault, self.memory.notes.exported_at) = (None, None, None);
+        (self.fault, self.memory.notes.exported_at) = (None, None);
         self.memory.notes.steps.clear();
         self.go_to(Page::Home);
         Ok(())

@@ -6,7 +6,7 @@ impl App {
     pub(super) async fn settle_service(&mut self) {
         self.settle_collection().await;
         let types = self.life.types(self.access().needs_location(), &self.facts, self.visible);
-        match self.life.next(self.is_wanted(), types) {
+        match self.life.next(self.is_wanted() || self.awaits_erasure(), types) {
             Some(Move::Start(cause)) => self.phone.order(&Order::StartService { cause }),
             Some(Move::Foreground(types)) => {
                 let notice = self.service_notice();
@@ -53,6 +53,9 @@ impl App {
     }
 
     fn service_notice(&self) -> Notice {
+        if self.awaits_erasure() {
+            return Notice::withdrawing();
+        }
         let Some(scope) = self.scope.as_ref().filter(|_| self.is_wanted()) else { return Notice::stopping() };
         let status = self.session.agent().filter(|_| self.session.collects()).map(|agent| agent.status());
         Notice::collecting(scope, status.as_ref(), self.deployment.pending().is_some())

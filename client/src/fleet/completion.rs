@@ -18,7 +18,7 @@ const VERSION_DIGITS: usize = 12;
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
     "url", "format", "token", "token_file", "token_env", "username", "password", "password_file", "password_env",
-    "pin_sha256", "ca", "ca_file",
+    "pin_sha256", "ca", "ca_file", "hub",
 ];
 
 /// How one device reaches its hub.

@@ -5,7 +5,9 @@ mod client;
 mod commands;
 mod context;
 mod embedding;
+mod enrolment;
 mod events;
+mod fleet;
 mod ingest;
 mod webhooks;
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use umfeld_client::fleet::marked;
 
 use super::Deployment;
 use crate::{
@@ -47,6 +48,12 @@ impl LocalFile {
 }
 
 impl Deployment {
+    /// Whether a hub's config has been in force in this state folder, or its device has withdrawn.
+    pub fn has_met_hub(folder: &Path) -> Result<bool> {
+        let State { texts, withdrawal, .. } = State::load(folder)?;
+        Ok(withdrawal.is_some() || texts.is_some_and(|texts| marked(texts.latest()).is_some()))
+    }
+
     /// Stores what an agent starts to run, so that consent ends with the local file that it was given under.
     pub fn store(config: &Config, folder: &Path) -> Result<()> {
         match &config.deployment {
@@ -70,6 +77,7 @@ impl Deployment {
                 (texts.with_url, state.proven, agreed.config_url) = (None, None, now);
             }
             (texts.own, state.pending) = (text.into(), None);
+            state.fallback.iter_mut().for_each(|before| before.texts.own = text.into());
         }
         self.assemble(texts).is_ok().then_some(state)
     }

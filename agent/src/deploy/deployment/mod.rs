@@ -2,6 +2,8 @@
 
 mod local;
 mod offer;
+mod trial;
+mod withdrawal;
 
 use std::{
     cell::{Ref, RefCell},
@@ -13,15 +15,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 pub use local::LocalFile;
 pub use offer::Outcome;
 use tokio::sync::watch;
+use umfeld_client::fleet::{Verdict, marked};
 use umfeld_model::check_name;
+pub use withdrawal::Withdrawal;
 
 use super::{
     Arrival, ConfigUrl, Proposal, Scope, fingerprint,
     follow::{Polling, declined},
     reach::overreach,
+    report::Unused,
     state::{Pending, State, Texts},
 };
-use crate::config::{Config, Platform};
+use crate::config::{Config, ConfigError, Platform};
 
 /// How many declined texts are remembered.
 const MAX_DECLINED: usize = 32;
@@ -61,6 +66,9 @@ impl Deployment {
         let state = self.state();
         let mut config = self.assemble(state.texts.as_ref().context("no config has been agreed to")?)?;
         config.participant = state.participant.as_deref().map(Into::into).or(config.participant);
+        if state.withdrawal.is_some() {
+            (config.sensors, config.sinks) = (Vec::new(), Vec::new());
+        }
         config.deployment = Some(self.clone());
         Ok(config)
     }
@@ -98,7 +106,9 @@ impl Deployment {
         let agreed = Some(Scope::of(&self.assemble(&texts)?));
         self.change(|state| {
             state.participant = participant.or(state.participant.take());
+            state.begin_trial(&texts, || self.parse(&texts.own).ok().as_ref().map(Scope::of));
             (state.texts, state.agreed, state.pending, state.trouble) = (Some(texts), agreed, None, None);
+            state.unused = None;
             if proposal.arrival != Arrival::ConfigUrl {
                 (state.declined, state.proven) = (Vec::new(), None);
             }
@@ -116,13 +126,18 @@ impl Deployment {
             state.declined.drain(..state.declined.len().saturating_sub(MAX_DECLINED));
             if proposal.arrival == Arrival::ConfigUrl {
                 state.trouble = Some(declined(&proposal.version));
+                state.unused = Some(Unused::new(texts.latest().as_bytes(), Verdict::Declined, None));
             }
-        })
+        })?;
+        if proposal.arrival == Arrival::ConfigUrl && self.hub().is_some() {
+            self.polling().borrow_mut().start_over();
+        }
+        Ok(())
     }
 
-    /// Lets polling bring up what was declined.
+    /// Lets polling bring up what was declined or rolled back.
     pub fn reconsider(&self) -> Result<()> {
-        self.change(|state| state.declined.clear())
+        self.change(|state| (state.declined, state.failed) = (Vec::new(), None))
     }
 
     /// The owner's own label, if there is one.
@@ -191,7 +206,9 @@ impl Deployment {
     }
 
     fn parse_fetched(&self, text: &str) -> Result<Config> {
-        Ok(self.parse(text).map_err(|error| error.named("config_url"))?)
+        // A hub's text has other lines than the one that its admin wrote.
+        let placed = |error: ConfigError| if marked(text).is_some() { error.without_line() } else { error };
+        Ok(self.parse(text).map_err(|error| placed(error).named("config_url"))?)
     }
 
     pub(super) fn state(&self) -> Ref<'_, State> {
@@ -215,7 +232,8 @@ impl Deployment {
     /// Changes the state in memory only.
     pub(super) fn take_up(&self, new: State) {
         let (old, new) = (self.0.state.replace(new), self.state());
-        if new.texts.is_some() && (&old.texts, &old.participant) != (&new.texts, &new.participant) {
+        let has_withdrawn = old.withdrawal.is_none() && new.withdrawal.is_some();
+        if new.texts.is_some() && (has_withdrawn || (&old.texts, &old.participant) != (&new.texts, &new.participant)) {
             self.0.reloads.send_replace(());
         }
         self.0.changes.send_replace(());

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Deployment, checked_label};
 use crate::{
     agent::random_id,
+    clock::Clock,
     config::Config,
     deploy::{
-        Arrival, Proposal, Scope, Widening, fingerprint,
+        Arrival, Enrolment, Proposal, Scope, Verdict, Widening, fingerprint,
+        report::Unused,
         state::{Pending, State, Texts},
     },
 };
@@ -37,7 +39,25 @@ impl Deployment {
         Ok(outcome)
     }
 
-    /// The same without effect, with the state that would follow.
+    /// Proposes a hub and its first config as one, for a phone.
+    pub fn offer_enrolment(&self, enrolment: &Enrolment, fetched: &[u8]) -> Result<Outcome> {
+        let fetched = Some(config_text(fetched)?);
+        let texts = Texts { with_url: fetched.clone(), fetched, ..Texts::own(enrolment.config(None), Arrival::Link) };
+        let (outcome, new) =
+            self.weigh(self.state().clone(), None, texts, Arrival::Link, enrolment.welcome.label.clone())?;
+        self.change(|state| *state = new)?;
+        Ok(outcome)
+    }
+
+    /// If such a proposal waits, this tells its hub once that it is declined.
+    pub fn tell_of_declining(&self, clock: Clock) -> Option<impl Future<Output = ()> + use<>> {
+        let Pending { texts, .. } = self.state().pending.clone().filter(|it| it.proposal.arrival == Arrival::Link)?;
+        let report = Unused::new(texts.fetched?.as_bytes(), Verdict::Declined, None).report(None);
+        let url = self.parse(&texts.own).ok()?.config_url?;
+        Some(async move { _ = url.fetch(None, Some(&report), &clock).await })
+    }
+
+    /// What [`offer`](Self::offer) does, without effect, with the state that would follow.
     pub(in crate::deploy) fn consider(
         &self,
         bytes: &[u8],
@@ -58,7 +78,24 @@ impl Deployment {
             return Ok((Outcome::Unchanged, state));
         }
 
+        if let Some((_, reason)) = state.failed.as_ref().filter(|(failed, _)| polled && *failed == fingerprint(&text)) {
+            bail!("{reason}");
+        }
         let texts = if polled { self.with_fetched(text)? } else { Texts::own(text, arrival) };
+        self.weigh(state, earlier, texts, arrival, participant)
+    }
+
+    /// Compares the texts with what was agreed to. `earlier` keeps its id if they are its own.
+    fn weigh(
+        &self,
+        mut state: State,
+        earlier: Option<Pending>,
+        texts: Texts,
+        arrival: Arrival,
+        participant: Option<String>,
+    ) -> Result<(Outcome, State)> {
+        ensure!(state.withdrawal.is_none(), "this device has withdrawn from its hub, and takes no config");
+        let polled = arrival == Arrival::ConfigUrl;
         let config = self.assemble(&texts)?;
         let mut scope = Scope::of(&config);
         let mut widenings = scope.beyond(&state.agreed.clone().unwrap_or_default());
@@ -71,6 +108,7 @@ impl Deployment {
         }
 
         let outcome = if polled && widenings.is_empty() {
+            state.begin_trial(&texts, || None);
             state.texts = Some(texts);
             Outcome::Applied
         } else if polled && state.declined.contains(&fingerprint(texts.latest())) {

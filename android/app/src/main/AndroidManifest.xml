@@ -57,6 +57,7 @@
                 <category android:name="android.intent.category.DEFAULT" />
                 <category android:name="android.intent.category.BROWSABLE" />
                 <data android:scheme="umfeld" android:host="config" />
+                <data android:scheme="umfeld" android:host="enrol" />
             </intent-filter>
             <!-- Android knows no type for .toml, so most apps offer such a file as octet-stream. -->
             <intent-filter>

@@ -63,7 +63,7 @@ pub fn agreement(agreed: &Scope) -> Screen {
     screen
 }
 
-pub fn erase(status: Option<&Status>, scope: Option<&Scope>) -> Screen {
+pub fn erase(status: Option<&Status>, scope: Option<&Scope>, hub: Option<String>) -> Screen {
     let mut screen = Screen::titled("erase", words!("erase_title"));
     let items = &mut screen.items;
     items.text(Style::Body, words!("erase_what"));
@@ -77,6 +77,7 @@ pub fn erase(status: Option<&Status>, scope: Option<&Scope>) -> Screen {
         }
         items.text(Style::Body, words!("erase_elsewhere", &status.device));
     }
+    hub.iter().for_each(|place| items.text(Style::Bad, words!("erase_not_hub", place)));
     items.button(Style::Danger, words!("erase_now"), Action::Erase);
     screen.last_button(words!("cancel"), Action::Back);
     screen

@@ -16,6 +16,7 @@ pub fn welcome(has_built_in: bool, has_data: bool) -> Screen {
         screen.items.button(Style::Primary, words!("use_built_in"), Action::UseBuiltIn);
     }
     screen.items.button(if has_built_in { Style::Button } else { Style::Primary }, words!("pick"), Action::Pick);
+    screen.items.button(Style::Button, words!("paste"), Action::Paste);
     if has_data {
         screen.items.button(Style::Button, words!("erase"), Action::AskToErase);
     }

@@ -3,11 +3,13 @@
 mod consent;
 mod guide;
 mod hidden;
+mod hub;
 mod obstacle;
 mod scope;
 mod status;
 
 use serde::{Deserialize, Serialize};
+use umfeld::deploy::EnrolmentLink;
 
 use super::{App, access::Step, arrivals::Link, places::Place, words::Words};
 
@@ -16,6 +18,9 @@ pub enum Page {
     /// The welcome, then the first run's steps, and from then on the status.
     Home,
     Link(Link),
+    /// With what has been typed.
+    Paste(String),
+    Enrol(EnrolmentLink),
     /// With the participant's label as it has been typed.
     Proposal {
         id: String,
@@ -23,6 +28,7 @@ pub enum Page {
     },
     Agreement,
     Erase,
+    Withdraw,
 }
 
 impl App {
@@ -31,7 +37,15 @@ impl App {
             return Screen::alert(title, text);
         }
         let status = self.session.agent().map(|agent| agent.status());
+        let hub = || self.deployment.hub().map(|(url, device)| (url.place(), device));
+        if let Some(progress) = self.deployment.withdrawal().filter(|_| self.page != Page::Erase) {
+            let (place, device) = hub().unwrap_or_default();
+            return hub::withdrawn(&progress, &place, &device);
+        }
         let page = match &self.page {
+            Page::Paste(text) => Some(hub::paste(text)),
+            Page::Enrol(link) => Some(hub::enrol(link, self.enrolling.runs())),
+            Page::Withdraw => hub().map(|(place, _)| hub::withdraw(&place)),
             Page::Home => None,
             Page::Link(link) => Some(consent::link(link, self.fetching.runs())),
             Page::Proposal { id, label } => {
@@ -39,7 +53,7 @@ impl App {
                 proposal.map(|proposal| consent::proposal(&proposal, self.scope.is_none(), label))
             }
             Page::Agreement => self.deployment.agreed().as_ref().map(consent::agreement),
-            Page::Erase => Some(consent::erase(status.as_ref(), self.scope.as_ref())),
+            Page::Erase => Some(consent::erase(status.as_ref(), self.scope.as_ref(), hub().map(|(place, _)| place))),
         };
         page.unwrap_or_else(|| match (&self.scope, self.memory.notes.steps.first()) {
             (None, _) => guide::welcome(matches!(self.built_in, Some(Some(_))), self.session.has_data()),
@@ -60,6 +74,12 @@ pub enum Action {
     /// Names the proposal, for the same reason.
     Agree(String),
     Decline(String),
+    Paste,
+    OpenPasted,
+    /// Names the link.
+    Enrol(String),
+    AskToWithdraw,
+    Withdraw,
     Review,
     Ask(Vec<String>),
     Open(Place),
@@ -128,9 +148,9 @@ impl Items {
 
     /// A button with another action is another view, so a touch that began on the old one is lost.
     pub fn button(&mut self, style: Style, text: Words, action: Action) {
-        use Action::{Agree, Erase, Export, Fetch, Resume};
+        use Action::{Agree, Enrol, Erase, Export, Fetch, Resume, Withdraw};
         let item = self.push(format!("{style:?} {action:?}"), style, Some(text));
-        item.guarded = matches!(action, Agree(_) | Erase | Export(_) | Fetch(_) | Resume);
+        item.guarded = matches!(action, Agree(_) | Erase | Export(_) | Fetch(_) | Resume | Enrol(_) | Withdraw);
         item.action = Some(action);
     }
 

@@ -148,6 +148,9 @@ impl App {
         if self.access().is_open(Step::TaskKiller) {
             items.button(Style::Button, words!("killer"), Action::GuideTaskKiller);
         }
+        if self.deployment.hub().is_some() {
+            items.button(Style::Button, words!("withdraw"), Action::AskToWithdraw);
+        }
         items.button(Style::Button, words!("erase"), Action::AskToErase);
     }
 }

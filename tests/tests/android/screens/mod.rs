@@ -2,6 +2,7 @@
 
 mod consent;
 mod first_run;
+mod hub;
 mod status;
 
 use umfeld_tests::{Json, Phone, Receiver, json};
