@@ -9,7 +9,7 @@ use crate::{
         Config, Platform, android,
         units::{show_duration, show_size},
     },
-    deploy::Scope,
+    deploy::{Scope, overreach},
     privacy::Mask,
 };
 
@@ -38,6 +38,9 @@ pub fn run(args: Args, places: &Places) -> Result<()> {
     let text = Config::read_text(&file)?;
     let for_hub = Config::is_for_hub(&text);
     let mut config = if for_hub { Config::parse_as_completed } else { Config::parse_for }(&text, &file, &platform)?;
+    if for_hub && let Some(setting) = overreach(&config, &Config::default()) {
+        say!("warning: {setting}: devices refuse a command, file or variable that their own config does not have");
+    }
     config.doubts().iter().for_each(|doubt| say!("warning: {doubt}"));
     let mut report = format!("{} is valid\nversion: {}\n", file.display(), config.version);
     if let Some(url) = &config.config_url {

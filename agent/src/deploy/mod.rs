@@ -27,6 +27,7 @@ pub use enrol::{Enrolment, EnrolmentLink};
 pub use fetch::fetch_link;
 pub use follow::ConfigStatus;
 pub use hidden::{Hidden, Weakened};
+pub use reach::overreach;
 pub use scope::{Collected, Destination, Endpoint, Polled, Scope, Trust};
 pub use state::{Arrival, Proposal};
 pub use umfeld_client::fleet::Verdict;

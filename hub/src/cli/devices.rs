@@ -53,7 +53,7 @@ pub async fn run(Options { remote, json, action }: Options) -> Result<()> {
 }
 
 fn row(member: Member) -> [Option<String>; 7] {
-    let age = Duration::from_secs((now().millis() - member.last_contact.millis()).max(0) as u64 / 1000);
+    let age = Duration::from_secs((now().millis() - member.last_contact.millis()).max(1000) as u64 / 1000);
     let reason = member.config_reason.map_or(String::new(), |reason| format!(": {reason}"));
     [
         Some(member.id.into()),

@@ -99,6 +99,12 @@ fn a_config_that_is_invalid_or_cuts_the_device_off_is_given_up_with_the_reason()
         eventually("the old config", || (device.status()["config"]["version"] == good).then_some(()));
     }
     assert!(hub.run("devices").ok().stdout.contains("failed: it was rolled back"));
+
+    // The hub is no such proxy. The owner's yes does not keep the config in force.
+    set(&hub, &format!("{STUDY}timeout = '1s'\nproxy = '{}'", hub.url.replace("http", "socks5")));
+    await_state(&hub, "waiting_for_consent");
+    device.run("consent --yes").ok();
+    assert_eq!(await_state(&hub, "failed")["running_version"], good);
     set(&hub, &format!("# mended\n{STUDY}"));
     await_state(&hub, "current");
 }
@@ -144,6 +150,8 @@ fn the_file_for_the_hub_is_checked_and_previewed_as_it_is() {
     let timed = numbered("door", 0..1).replacen('{', r#"{"time":"2027-01-02T07:00:00Z","#, 1);
     desk.write("day.jsonl", timed);
     assert!(desk.run("run --replay day.jsonl").ok().stdout.contains("hub"));
+    desk.configure("[sinks.hub]\n[sensors.exec.a]\ncommand = ['true']");
+    assert!(desk.run("check").ok().stderr.contains("sensors.exec.a: devices refuse"));
     desk.configure("[sinks.hub]\n\nevry = '1m'");
     desk.run("check").fails_with("umfeld.toml:3:1");
 }

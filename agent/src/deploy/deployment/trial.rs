@@ -15,6 +15,7 @@ use crate::{
         version,
     },
     sensors::{self, Trouble},
+    sinks::FailureKind,
 };
 
 /// Slower than this, no later file could mend it in time.
@@ -36,17 +37,24 @@ impl Deployment {
         let State { texts: Some(new), fallback: Some(before), withdrawal: None, .. } = self.state().clone() else {
             return;
         };
-        let reaches = async |texts| reach_hub(self.assemble(texts).map_err(|error| error.to_string())?, clock).await;
+        let reaches = async |texts| match self.assemble(texts) {
+            Ok(config) => reach_hub(config, clock).await,
+            Err(error) => Err(Fault { reason: error.to_string(), may_be_the_hubs: false }),
+        };
         let verdict = match reaches(&new).await {
-            Ok(()) => Ok(()),
-            // The network may have come back between the two.
-            Err(_) if reaches(&before.texts).await.is_ok() => reaches(&new).await,
-            Err(_) => return,
+            Err(fault) => match reaches(&before.texts).await {
+                Err(_) => return,
+                // A hub with a full disk still serves configs.
+                Ok(Reached::ByPolling) if fault.may_be_the_hubs => return,
+                // The network may have come back between the two.
+                Ok(_) => reaches(&new).await,
+            },
+            reached => reached,
         };
         match verdict {
             _ if self.state().texts.as_ref() != Some(&new) => {}
-            Ok(()) => _ = self.change(|state| state.fallback = None),
-            Err(fault) => self.roll_back(&fault),
+            Ok(_) => _ = self.change(|state| state.fallback = None),
+            Err(fault) => self.roll_back(&fault.reason),
         }
     }
 
@@ -70,17 +78,32 @@ impl Deployment {
     }
 }
 
+enum Reached {
+    /// The config has no sink for the hub.
+    ByPolling,
+    ByUploading,
+}
+
+struct Fault {
+    reason: String,
+    /// The hub may take no uploads just now, from anyone.
+    may_be_the_hubs: bool,
+}
+
 /// Polls, and makes an upload with no records.
-async fn reach_hub(config: Config, clock: &Clock) -> Result<(), String> {
-    let url = config.config_url.ok_or("it has no `config_url`")?;
-    if url.every > SLOWEST_POLL {
-        return Err("it would poll less than once a week".into());
-    }
-    url.fetch(None, None, clock).await.map_err(|failure| format!("polling fails: {}", failure.trouble.reason))?;
-    let Some(mut sink) = config.sinks.into_iter().find(|sink| sink.name == SINK) else { return Ok(()) };
+async fn reach_hub(config: Config, clock: &Clock) -> Result<Reached, Fault> {
+    let fault = |reason: String| Fault { reason, may_be_the_hubs: false };
+    let url = config.config_url.filter(|url| url.every <= SLOWEST_POLL);
+    let url = url.ok_or_else(|| fault("it would poll less than once a week".into()))?;
+    url.fetch(None, None, clock).await.map_err(|it| fault(format!("polling fails: {}", it.trouble.reason)))?;
+    let Some(mut sink) = config.sinks.into_iter().find(|sink| sink.name == SINK) else { return Ok(Reached::ByPolling) };
     let _awake = clock.stay_awake();
-    let knocked = clock.timeout(sink.timeout, sink.transport.send(Vec::new())).await;
-    knocked
-        .ok_or("uploads get no answer within their `timeout`")?
-        .map_err(|it| format!("uploads fail: {}", it.trouble.reason))
+    match clock.timeout(sink.timeout, sink.transport.send(Vec::new())).await {
+        Some(Ok(())) => Ok(Reached::ByUploading),
+        Some(Err(failure)) => Err(Fault {
+            reason: format!("uploads fail: {}", failure.trouble.reason),
+            may_be_the_hubs: matches!(failure.kind, FailureKind::Passing { .. } | FailureKind::CutOff),
+        }),
+        None => Err(Fault { reason: "uploads get no answer within their `timeout`".into(), may_be_the_hubs: true }),
+    }
 }

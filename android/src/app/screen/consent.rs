@@ -25,7 +25,7 @@ pub fn link(link: &Link, fetching: bool) -> Screen {
     screen
 }
 
-pub fn proposal(proposal: &Proposal, is_first: bool, label: &str) -> Screen {
+pub fn proposal(proposal: &Proposal, is_first: bool, label: &str, hub: Option<String>) -> Screen {
     let title = if is_first { words!("consent_first") } else { words!("consent_change") };
     let mut screen = Screen::titled(format!("proposal {}", proposal.id), title);
     let items = &mut screen.items;
@@ -36,6 +36,9 @@ pub fn proposal(proposal: &Proposal, is_first: bool, label: &str) -> Screen {
     };
     items.text(Style::Body, gist);
     items.text(Style::Note, origin(&proposal.version, proposal.arrival));
+    if let Some(place) = hub.filter(|_| proposal.arrival != Arrival::ConfigUrl) {
+        items.text(Style::Bad, words!("leaves_hub", &place));
+    }
     // At first all of it is new.
     describe(&proposal.scope, if is_first { &[] } else { &proposal.widenings }, items);
     if !proposal.doubts.is_empty() {

@@ -50,7 +50,9 @@ impl App {
             Page::Link(link) => Some(consent::link(link, self.fetching.runs())),
             Page::Proposal { id, label } => {
                 let proposal = self.deployment.pending().filter(|proposal| proposal.id == *id);
-                proposal.map(|proposal| consent::proposal(&proposal, self.scope.is_none(), label))
+                proposal.map(|proposal| {
+                    consent::proposal(&proposal, self.scope.is_none(), label, hub().map(|(place, _)| place))
+                })
             }
             Page::Agreement => self.deployment.agreed().as_ref().map(consent::agreement),
             Page::Erase => Some(consent::erase(status.as_ref(), self.scope.as_ref(), hub().map(|(place, _)| place))),

@@ -23,4 +23,5 @@
     <string name="withdrawn_refused">%1$s no longer accepts this phone, and may still hold your records.</string>
     <string name="withdrawn_name">Whoever runs the hub can erase them too. Give them this name: %1$s</string>
     <string name="erase_not_hub">This does not have your records at %1$s erased, and the app can then no longer ask for that. Withdrawing does.</string>
+    <string name="leaves_hub">This takes the place of the config from %1$s. The app can then no longer have your records there erased, so withdraw first if you want that.</string>
 </resources>
