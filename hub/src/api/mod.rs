@@ -20,7 +20,7 @@ use axum::{
 };
 use umfeld_model::api::Problem;
 use utoipa::openapi::{
-    self, ContentBuilder, Ref, ResponseBuilder,
+    self, ContentBuilder, Ref, RefOr, ResponseBuilder, Schema,
     security::{Http, HttpAuthScheme, SecurityScheme},
 };
 use utoipa_axum::router::OpenApiRouter;
@@ -63,6 +63,7 @@ pub fn routes(hub: &Hub) -> Router {
 fn completed(mut description: openapi::OpenApi) -> openapi::OpenApi {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    description.components.iter_mut().for_each(open_flattened);
     let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
     let refusal =
         ResponseBuilder::new().description("A refusal, with its cause").content("application/json", problem).build();
@@ -72,6 +73,24 @@ fn completed(mut description: openapi::OpenApi) -> openapi::OpenApi {
         }
     }
     description
+}
+
+/// A struct that refuses unknown fields cannot do so where it is flattened into another: nothing would fit.
+fn open_flattened(components: &mut openapi::Components) {
+    let named = components.schemas.clone();
+    for schema in components.schemas.values_mut() {
+        let RefOr::T(Schema::AllOf(all)) = schema else { continue };
+        for part in &mut all.items {
+            if let RefOr::Ref(reference) = part
+                && let Some(name) = reference.ref_location.rsplit('/').next()
+                && let Some(RefOr::T(Schema::Object(object))) = named.get(name)
+            {
+                let mut object = object.clone();
+                object.additional_properties = None;
+                *part = object.into();
+            }
+        }
+    }
 }
 
 async fn finish(State(hub): State<Hub>, mut response: Response) -> Response {
