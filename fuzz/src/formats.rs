@@ -3,7 +3,8 @@
 use umfeld_model::{
     Record, Time,
     filter::{Filter, Latest},
-    format::{packed, write_json},
+    format::{Elements, Format, packed, read_osmand, read_owntracks, read_record, write_json},
+    geo::Point,
     input::read_line,
     limits, row,
 };
@@ -60,6 +61,46 @@ pub const PUT: Target = Target {
     },
 };
 
+/// `json` and `typed-kv`, as the hub reads them.
+pub const ARRAY: Target = Target {
+    name: "array",
+    seeds: || arrays().map(|format| format.encode(&samples())).into(),
+    check: |json| {
+        let records = elements_in(json);
+        records.iter().for_each(|record| assert_sound(&record.values, &record.nodes));
+        for written in arrays().map(|format| format.encode(&records)) {
+            if written.len() <= limits::LINE_BYTES {
+                assert_eq!(elements_in(&written), records);
+            }
+        }
+    },
+};
+
+/// The input is a message of OwnTracks, and a body and a query of OsmAnd, all at once.
+pub const TRACKERS: Target = Target {
+    name: "trackers",
+    seeds: || {
+        texts(&[
+            r#"{"_type":"location","topic":"owntracks/jo/phone","tst":1798873200,"created_at":1798873260,"lat":48.1,
+                "lon":11.5,"alt":520,"vel":36,"cog":90,"acc":5,"batt":80,"bs":2,"p":95.1,"conn":"w","BSSID":"2:1a:b0:0:0:1"}"#,
+            r#"{"_type":"transition","tid":"jp","tst":1798873200,"event":"enter","desc":"Home"}"#,
+            r#"{"device_id":"1","location":{"timestamp":"2027-01-02T07:00:00Z","extras":{"alarm":"sos"},
+                "coords":{"latitude":48.1,"longitude":11.5,"speed":-1},"battery":{"level":0.5,"is_charging":true}}}"#,
+            "id=1&timestamp=1798873200&location=48.1,11.5&speed=19.4&batt=80&wifi=02-1a-b0-00-00-01,-70&cell=262,01,7,9",
+        ])
+    },
+    check: |body| {
+        let (query, now) = (String::from_utf8_lossy(body), Time::default());
+        let reports = [read_owntracks(body, now), read_osmand("", body, now), read_osmand(&query, b"", now)];
+        for record in reports.into_iter().flatten().flat_map(|report| report.records) {
+            assert_sound(&record.values, &record.nodes);
+            let is_place = Point::of(&record.values).is_some_and(|at| (at.lat, at.lon) != (0.0, 0.0));
+            assert_eq!(is_place, record.sensor == "gps");
+            assert_row_keeps(&record);
+        }
+    },
+};
+
 pub const ROW: Target = Target {
     name: "row",
     seeds: || samples().iter().map(row_of).collect(),
@@ -106,6 +147,18 @@ pub const PACKED: Target = Target {
 fn record_in(line: &[u8]) -> Option<Record> {
     let mut record = Record::default();
     read_line(line, Time::default(), &mut record).ok().map(|()| record)
+}
+
+fn arrays() -> [Format; 2] {
+    ["json", "typed-kv"].map(|name| name.parse().unwrap())
+}
+
+fn elements_in(json: &[u8]) -> Vec<Record> {
+    let read = |element| {
+        let mut record = Record::default();
+        read_record(element, Time::default(), &mut record).ok().map(|()| record)
+    };
+    Elements::of(json).into_iter().flatten().flatten().filter_map(read).collect()
 }
 
 fn samples() -> Vec<Record> {

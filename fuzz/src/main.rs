@@ -19,6 +19,8 @@ use umfeld_model::{Fields, limits};
 const TARGETS: &[Target] = &[
     formats::ROW,
     formats::PUT,
+    formats::ARRAY,
+    formats::TRACKERS,
     formats::FILTER,
     radios::NMEA,
     radios::GPSD,

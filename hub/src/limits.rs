@@ -7,6 +7,8 @@ pub const UPLOAD_BYTES: usize = 16 << 20;
 pub const UNPACKED_BYTES: usize = 64 << 20;
 /// With more bad records than this, an upload is in some other format.
 pub const REJECTIONS: usize = 10_000;
+/// In the reason for each, which may quote the record.
+pub const REASON_BYTES: usize = 400;
 /// Bytes in any other request.
 pub const MESSAGE_BYTES: usize = 1 << 20;
 /// Bytes in all bodies that are being received or worked on.

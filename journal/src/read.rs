@@ -128,6 +128,30 @@ impl Journal {
         self.state.save();
     }
 
+    /// Settles the entries at the head of what was `taken` whose tickets are `delivered`, and takes
+    /// the next. Does nothing if a replay has begun since.
+    pub fn settle_while(&mut self, taken: Taken, delivered: impl Fn(Ticket) -> bool) -> io::Result<Option<Taken>> {
+        if self.lane(taken.lane).replayed != taken.replayed {
+            return Ok(None);
+        }
+        loop {
+            let mut count = 0;
+            let head = self.read(taken.lane, |ticket, _| {
+                count += u64::from(delivered(ticket));
+                delivered(ticket)
+            })?;
+            if count == 0 {
+                return Ok(head);
+            }
+            // That read took one too many.
+            let good = self.read(taken.lane, |_, _| {
+                count -= 1;
+                count > 0
+            })?;
+            good.into_iter().for_each(|good| self.settle(good));
+        }
+    }
+
     /// Shows a lane's own queued entries from `from` on, until `show` returns false. Moves `from`
     /// on, and no cursor.
     pub fn peek(

@@ -11,6 +11,8 @@ use crate::{Fields, Text, Time, filter::Filter};
 pub const QUEUED_HEADER: &str = "umfeld-queued";
 /// and every how many seconds it means to upload.
 pub const EVERY_HEADER: &str = "umfeld-every";
+/// It can also say what it is called, percent-encoded. A token for another device is then refused outright.
+pub const DEVICE_HEADER: &str = "umfeld-device";
 
 /// Why a request was refused.
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,7 +28,17 @@ pub struct Receipt {
     pub accepted: u64,
     /// The hub had them already.
     pub duplicates: u64,
+    /// In the upload's order.
     pub rejected: Vec<Rejection>,
+}
+
+impl Receipt {
+    /// Whether it tells the fate of each of so many records, and of no other.
+    pub fn accounts_for(&self, records: u64) -> bool {
+        let indexes = || self.rejected.iter().map(|rejection| rejection.index);
+        let told = self.accepted.saturating_add(self.duplicates).saturating_add(self.rejected.len() as u64);
+        told == records && indexes().chain([records]).is_sorted_by(|a, b| a < b)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::{Fields, Record, Text, Time, Value, bytes::same, check_name, limits};
 /// What is wrong with a line.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct BadLine(String);
+pub struct BadLine(pub(crate) String);
 
 /// Reads `line` into `record`, reusing its memory. Only `sensor` and one of `values` and `nodes`
 /// are required; the time defaults to `now`. A `null` is an unknown value, and is left out.
@@ -105,7 +105,7 @@ impl<'de> Visitor<'de> for RecordInto<'_> {
     }
 }
 
-fn time<E: de::Error>(given: Scalar) -> Result<Option<Time>, E> {
+pub(crate) fn time<E: de::Error>(given: Scalar) -> Result<Option<Time>, E> {
     /// The years 1990 to 2099. Any other count is more likely a date, such as 20270102.
     const SECONDS: Range<f64> = 631_152_000.0..4_102_444_800.0;
     let Some(value) = given.0 else { return Ok(None) };

@@ -16,7 +16,7 @@ class Post:
 class Receiver(ThreadingHTTPServer):
     def __init__(self, keeps: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1/records"
+        self.url = f"http://127.0.0.1:{self.server_port}/ingest"
         self.posts: list[Post] = []
         self.keeps = keeps
         self.down = False

@@ -24,7 +24,7 @@ const ACCOUNTED_FOR: &[&str] = &[
     "url", "every", "sensors", "privacy", "wait_for", "proxy", "ca", "ca_file", "pin_sha256", "allow_plaintext",
     "token", "token_file", "token_env", "username", "password", "password_file", "password_env", "headers",
     "cert", "cert_file", "key", "key_file",
-    "format", "columns", "gzip", "rename", "tags", "max_records", "timeout",
+    "format", "hub", "columns", "gzip", "rename", "tags", "max_records", "timeout",
     "client_id", "keep_alive", "protocol", "expire_after", "away_after",
 ];
 

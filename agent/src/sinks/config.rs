@@ -7,11 +7,12 @@ use ring::digest::{SHA256, digest};
 use umfeld_model::{
     Record, check_name,
     filter::Filter,
-    format::{Encoder, FORMATS, Format, Layout},
+    format::{Encoder, FORMATS, Format, HUB_FORMATS, Layout},
 };
 
 use super::{
     Sender, TRANSPORTS, Transport, columns,
+    http::hub::is_hub,
     services::{self, Battery},
     shape::Shape,
 };
@@ -27,7 +28,7 @@ use crate::{
 
 pub const SETTINGS: &[Setting] = &[
     Setting { name: "url", default: "required", about: "Used as written. Its scheme picks the transport." },
-    Setting { name: "format", default: "`\"jsonl\"`", about: "How records are written." },
+    Setting { name: "format", default: "`\"jsonl\"`, and `\"packed\"` for a hub", about: "How records are written." },
     Setting { name: "every", default: "`\"60s\"`", about: "How often the queue is sent." },
     Setting {
         name: "wait_for",
@@ -123,6 +124,7 @@ impl SinkConfig {
             Some(name) => name
                 .parse()
                 .map_err(|_| section.error("format", "no such format").help(suggestion(name, &format_names)))?,
+            None if is_hub(section, &url)? => HUB_FORMATS[0],
             None => Format::default(),
         };
         if format.layout == Layout::Whole {
@@ -146,7 +148,7 @@ impl SinkConfig {
         Ok(Self {
             name: name.into(),
             format,
-            every: section.parsed("every", units::duration)?.unwrap_or(Duration::from_secs(60)),
+            every: read_every(section)?,
             wait_for: read_wait_for(section)?,
             shape: Shape::read(section)?,
             columns: columns::named(section, format.is_table())?.into_iter().collect(),
@@ -276,6 +278,10 @@ impl SinkConfig {
 pub(crate) fn origin(url: &Url) -> String {
     let port = url.port().map_or(String::new(), |port| format!(":{port}"));
     format!("{}://{}{port}", url.scheme(), url.host_str().unwrap_or_default())
+}
+
+pub(super) fn read_every(section: &Section) -> Result<Duration> {
+    Ok(section.parsed("every", units::duration)?.unwrap_or(Duration::from_secs(60)))
 }
 
 fn read_wait_for(section: &Section) -> Result<Vec<Need>> {

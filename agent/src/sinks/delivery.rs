@@ -1,6 +1,7 @@
 //! Moves a sink's queue through its transport. Only proof of delivery moves the cursor.
 
 mod digest;
+mod rejected;
 mod upkeep;
 
 use std::{
@@ -13,9 +14,9 @@ use std::{
 
 use tokio::sync::{Mutex, watch};
 use umfeld_journal::{Journal, LaneId, Taken, Ticket};
-use umfeld_model::{Record, filter::Latest, format::Encoder};
+use umfeld_model::{Record, api::Rejection, filter::Latest, format::Encoder};
 
-use super::{Failure, FailureKind, SinkConfig, Urgency, gate::Gate, services::Battery, sizing::Sizing};
+use super::{Failure, FailureKind, SinkConfig, Tally, Urgency, gate::Gate, services::Battery, sizing::Sizing};
 use crate::{
     clock::{Clock, Uptime},
     config::units::show_duration,
@@ -61,8 +62,8 @@ struct Line {
 struct Batch {
     taken: Taken,
     body: Vec<u8>,
-    /// Those in the body.
-    records: u64,
+    /// Of those in the body.
+    tickets: Vec<Ticket>,
     /// Those that the format cannot carry. They come from a `resend`, or from before a change of format.
     skipped: u64,
     /// The first record is one that this version cannot read.
@@ -185,18 +186,23 @@ impl Sink {
         let (mut witness, mut in_a_row) = (None, 0);
         while left > 0 {
             self.pass_gate(line)?;
-            let Some(Batch { taken, body, records, skipped, malformed }) =
+            let Some(Batch { taken, body, tickets, skipped, malformed }) =
                 self.journal(|journal| line.take(journal, self.lane))?
             else {
                 break;
             };
-            let outcome = match records {
+            let outcome = match tickets.len() {
                 _ if malformed => Err(Failure::new(FailureKind::Refused, "the stored record is malformed", "")),
-                0 => Ok(()),
-                _ => self.send(line, body).await,
+                0 => Ok(Vec::new()),
+                records => self.send(line, body, records as u64).await,
             };
             match outcome {
-                Ok(()) => {
+                Ok(rejected) if !rejected.is_empty() => {
+                    self.settle_around(taken, &tickets, &rejected).await?;
+                    line.sizing.accepted(taken.count);
+                    self.delivered();
+                }
+                Ok(_) => {
                     self.journal(|journal| {
                         journal.settle_except(taken, skipped);
                         Ok(())
@@ -278,12 +284,12 @@ impl Sink {
             let (mut encoder, mut body) = (line.encoder(), Vec::new());
             encoder.push(&record, &mut body);
             encoder.finish(&mut body);
-            match self.send(line, body).await {
-                Ok(()) => {
+            match self.send(line, body, 1).await {
+                Ok(rejected) if rejected.is_empty() => {
                     line.witnesses.insert(ticket);
                     return Ok(ticket);
                 }
-                Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. }) => {}
+                Ok(_) | Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. }) => {}
                 Err(failure) => return Err(failure),
             }
         }
@@ -309,11 +315,11 @@ impl Sink {
         Ok(())
     }
 
-    async fn send(&self, line: &mut Line, body: Vec<u8>) -> Result<(), Failure> {
-        let limit = line.config.timeout;
+    async fn send(&self, line: &mut Line, body: Vec<u8>, records: u64) -> Result<Vec<Rejection>, Failure> {
+        let (limit, tally) = (line.config.timeout, Tally { records, queued: self.queued().saturating_sub(records) });
         tokio::select! {
             biased;
-            sent = self.clock.timeout(limit, line.config.transport.send(body)) => sent.unwrap_or_else(|| Err(timed_out(limit))),
+            sent = self.clock.timeout(limit, line.config.transport.send_batch(body, tally)) => sent.unwrap_or_else(|| Err(timed_out(limit))),
             failure = self.gate.stranded() => Err(failure),
         }
     }
@@ -341,7 +347,7 @@ impl Line {
     fn take(&mut self, journal: &mut Journal, lane: LaneId) -> io::Result<Option<Batch>> {
         let (mut reader, mut encoder, mut body) = (stored::Reader::default(), self.encoder(), Vec::new());
         let one_at_a_time = self.config.format.one_at_a_time && self.config.transport.encoder().is_none();
-        let (mut count, mut records, mut skipped, mut stored_bytes, mut malformed) = (0, 0, 0, 0, false);
+        let (mut count, mut tickets, mut skipped, mut stored_bytes, mut malformed) = (0, Vec::new(), 0, 0, false);
         let taken = journal.read(lane, |ticket, entry| {
             if !self.witnesses.contains(&ticket) {
                 let Ok(record) = reader.read(entry) else {
@@ -350,20 +356,20 @@ impl Line {
                 };
                 if let Some(record) = self.config.fit(record) {
                     encoder.push(record, &mut body);
-                    records += 1;
+                    tickets.push(ticket);
                 } else {
                     skipped += 1;
                 }
             }
             count += 1;
             stored_bytes += entry.payload.len();
-            let is_full = one_at_a_time && records == 1;
+            let is_full = one_at_a_time && tickets.len() == 1;
             !is_full && count < self.sizing.size() && body.len().max(stored_bytes) < BATCH_BYTES
         })?;
         encoder.finish(&mut body);
         Ok(taken.map(|taken| {
             self.witnesses.retain(|&ticket| ticket >= taken.first);
-            Batch { taken, body, records, skipped, malformed }
+            Batch { taken, body, tickets, skipped, malformed }
         }))
     }
 }

@@ -29,6 +29,7 @@ pub use secret::Secret;
 use tokio::sync::watch;
 use umfeld_model::{
     Record, Text,
+    api::Rejection,
     format::{Encoder, Format},
 };
 pub use urgency::Urgency;
@@ -54,6 +55,12 @@ pub struct TransportKind {
 pub trait Transport {
     /// `Ok` is proof of delivery.
     async fn send(&mut self, body: Vec<u8>) -> Result<(), Failure>;
+
+    /// The same, for an endpoint that can store a part of a batch. Gives the records that it will
+    /// never take, in their order.
+    async fn send_batch(&mut self, body: Vec<u8>, _tally: Tally) -> Result<Vec<Rejection>, Failure> {
+        self.send(body).await.map(|()| Vec::new())
+    }
 
     /// Comes once, before it is used. Says whether any of that matters to it.
     fn introduce(&mut self, _sink: &str, _sender: &Sender) -> bool {
@@ -109,6 +116,14 @@ pub trait Transport {
 pub struct Credentials {
     pub token: Option<Secret>,
     pub trust: umfeld_client::Trust,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tally {
+    /// In the body.
+    pub records: u64,
+    /// Behind those.
+    pub queued: u64,
 }
 
 /// Who sends.

@@ -8,6 +8,7 @@ mod history;
 mod service;
 mod subscriptions;
 mod tokens;
+mod trackers;
 mod uploads;
 
 use axum::{
@@ -33,6 +34,7 @@ type Routes = OpenApiRouter<Hub>;
 const SUBJECTS: &[fn() -> Routes] = &[
     service::routes,
     uploads::routes,
+    trackers::routes,
     history::routes,
     devices::routes,
     fleet::routes,

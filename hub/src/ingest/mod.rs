@@ -60,7 +60,9 @@ impl Upload {
     }
 
     pub fn reject(&mut self, index: u64, reason: impl ToString) -> Result<()> {
-        self.rejected.push(Rejection { index, reason: reason.to_string() });
+        let reason = reason.to_string();
+        self.rejected
+            .push(Rejection { index, reason: reason[..reason.floor_char_boundary(limits::REASON_BYTES)].into() });
         if self.rejected.len() > limits::REJECTIONS {
             let (limit, Rejection { index, reason }) = (limits::REJECTIONS, &self.rejected[0]);
             let reason = format!("over {limit} records are bad, so none was stored; at index {index}: {reason}");

@@ -1,5 +1,8 @@
 //! Records as JSON: one a line, or in an array.
 
+mod read;
+
+pub use read::{Elements, Unclosed, read_record};
 use serde::Serialize;
 
 use super::{Encoder, Format, Layout};

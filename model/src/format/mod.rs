@@ -22,11 +22,11 @@ use std::{fmt, str::FromStr};
 pub use frame::Frame;
 pub use geosubmit::GEOSUBMIT;
 pub use influx::INFLUX;
-pub use json::{write_json, write_json_line};
-pub use osmand::OSMAND;
-pub use owntracks::OWNTRACKS;
+pub use json::{Elements, Unclosed, read_record, write_json, write_json_line};
+pub use osmand::{OSMAND, read_osmand};
+pub use owntracks::{OWNTRACKS, read_owntracks};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-pub use tracker::{BATTERY_PCT, CHARGING};
+pub use tracker::{BATTERY_PCT, CHARGING, reading::Report};
 
 use crate::Record;
 
@@ -47,6 +47,9 @@ pub const FORMATS: &[Format] = &[
     OSMAND,
     GEOSUBMIT,
 ];
+
+/// Those that a hub reads as records. The first suits it best.
+pub const HUB_FORMATS: &[Format] = &[packed::PACKED, json::LINES, json::ARRAY, typed_kv::TYPED_KV];
 
 #[derive(Clone, Copy)]
 pub struct Format {

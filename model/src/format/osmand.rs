@@ -1,6 +1,9 @@
 //! The form that Traccar reads on its OsmAnd port.
 
+mod read;
+
 use compact_str::ToCompactString;
+pub use read::read_osmand;
 
 use super::{
     Format, Frame, Layout,

@@ -1,5 +1,8 @@
 //! The `location` message of OwnTracks.
 
+mod read;
+
+pub use read::read_owntracks;
 use serde::Serialize;
 
 use super::{

@@ -1,5 +1,7 @@
 //! What the formats of tracking servers have in common: one position at a time.
 
+pub(super) mod reading;
+
 use compact_str::ToCompactString;
 
 use super::{Only, Verdict};

@@ -1,6 +1,9 @@
 //! Records as lists of name, type and value, for receivers that have no schema.
 
+mod read;
+
 use compact_str::ToCompactString;
+pub(super) use read::{has_content, read};
 use serde::{Serialize, Serializer};
 
 use super::{

@@ -1,6 +1,7 @@
 //! The hub, from outside.
 
 mod access;
+mod agent;
 mod client;
 mod commands;
 mod context;
@@ -8,7 +9,10 @@ mod embedding;
 mod enrolment;
 mod events;
 mod fleet;
+mod formats;
 mod ingest;
+mod receipts;
+mod trackers;
 mod webhooks;
 
 use umfeld_tests::{Events, Json, json};

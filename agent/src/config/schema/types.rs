@@ -32,7 +32,7 @@ fn by_name(key: &str) -> Option<Json> {
         "availability" => json!({"type": ["string", "boolean"]}),
         "keep_alive" | "expire_after" => duration(),
         "presence" => named(text()),
-        "probe" => json!({"type": "boolean"}),
+        "probe" | "hub" => json!({"type": "boolean"}),
         "keep" => json!({"type": "integer", "minimum": 0}),
         "max_records" => json!({"type": "integer", "minimum": 1, "maximum": 50_000}),
         "baud" => json!({"type": ["integer", "string"], "minimum": 1200, "maximum": 921_600}),

@@ -22,7 +22,7 @@ impl Sink {
         }
         // Connect first, so that a long queue is not read anew for each attempt of an outage.
         self.pass_gate(line)?;
-        self.send(line, Vec::new()).await?;
+        self.send(line, Vec::new(), 0).await?;
 
         let (mut from, mut reader) = (Bookmark::default(), stored::Reader::default());
         let mut last = Ticket::Replayed(u64::MAX);
@@ -44,7 +44,7 @@ impl Sink {
         }
         let (body, mut stated) = digest.finish();
         self.pass_gate(line)?;
-        self.send(line, body).await?;
+        self.send(line, body, stated).await?;
         self.delivered();
 
         loop {

@@ -1,4 +1,4 @@
-//! Keeps up a connection that has a meaning of its own, as one with a last will does.
+//! Keeps up a connection that has a meaning of its own, as one with a last will does, or contact with a hub.
 
 use super::Sink;
 use crate::{
@@ -24,15 +24,26 @@ impl Sink {
             }
             let _awake = self.clock.stay_awake();
             let line = &mut *self.line.lock().await;
+            // A batch may have gone out meanwhile.
+            if *due.borrow() > at {
+                continue;
+            }
             line.forced = false;
             let sent = async {
-                self.pass_gate(line)?;
-                self.send(line, Vec::new()).await
+                // Nothing puts off a body that was never sent, so the gate must.
+                self.pass_gate(line).inspect_err(|failure| {
+                    if failure.kind != FailureKind::Held {
+                        self.gate.failed(failure);
+                    }
+                })?;
+                self.send(line, Vec::new(), 0).await
             };
-            match sent.await {
+            let sent = sent.await;
+            line.config.transport.end_round();
+            match sent {
                 // While records wait, their fate is the sink's state.
                 _ if self.queued() > 0 => {}
-                Ok(()) => {
+                Ok(_) => {
                     self.gate.delivered();
                     (self.report)(Condition::new(State::Working, "connected", ""));
                 }

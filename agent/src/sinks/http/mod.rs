@@ -1,5 +1,7 @@
 //! Posts each batch to a URL.
 
+mod contact;
+pub mod hub;
 pub mod reply;
 pub mod settings;
 
@@ -7,18 +9,20 @@ use std::io::Write;
 
 use async_trait::async_trait;
 use flate2::{Compression, write::GzEncoder};
+use hub::Hub;
 use reply::Reply;
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder, Url, header::CONTENT_LENGTH};
 use settings::{Session, Settings};
+use umfeld_model::format::Format;
 
-use super::{Credentials, Failure, FailureKind, Sender, Transport, TransportKind, tls};
-use crate::sensors::{State, Trouble};
-
-pub const KIND: TransportKind = TransportKind {
-    schemes: &["https", "http"],
-    settings: &[settings::SETTINGS, tls::SETTINGS],
-    build: |section, url, format| Ok(Box::new(Http { settings: Settings::read(section, url, format)?, session: None })),
+use super::{Credentials, Failure, FailureKind, Sender, Transport, TransportKind, config::read_every, tls};
+use crate::{
+    config::{self, Section},
+    sensors::{State, Trouble},
 };
+
+pub const KIND: TransportKind =
+    TransportKind { schemes: &["https", "http"], settings: &[hub::SETTINGS, settings::SETTINGS, tls::SETTINGS], build };
 
 /// How much of an answer is read.
 const REPLY_BYTES: usize = 16 << 10;
@@ -29,6 +33,16 @@ struct Http {
     session: Option<Session>,
 }
 
+fn build(section: &Section, url: Url, format: Format) -> config::Result<Box<dyn Transport>> {
+    let is_hub = hub::is_hub(section, &url)?;
+    let http = Http { settings: Settings::read(section, url, format)?, session: None };
+    if !is_hub {
+        return Ok(Box::new(http));
+    }
+    hub::check_format(section, format)?;
+    Ok(Box::new(Hub::new(http, read_every(section)?)))
+}
+
 #[async_trait(?Send)]
 impl Transport for Http {
     async fn send(&mut self, mut body: Vec<u8>) -> Result<(), Failure> {
@@ -36,13 +50,7 @@ impl Transport for Http {
             // The line's end would become part of a form's last value.
             body.pop_if(|last| *last == b'\n');
         }
-        let body = self.compressed(body);
-        let session = self.session.take().map_or_else(|| self.settings.open(), Ok).map_err(Failure::set_up)?;
-        let verdict = self.request(&session, Method::POST, body).await?.judge();
-        if matches!(verdict, Ok(()) | Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. })) {
-            self.session = Some(session);
-        }
-        verdict
+        self.post(body, &[], REPLY_BYTES, |reply| reply.judge()).await
     }
 
     fn introduce(&mut self, _: &str, sender: &Sender) -> bool {
@@ -78,8 +86,9 @@ impl Transport for Http {
     }
 
     async fn probe(&mut self) -> Result<(), Trouble> {
-        let reply =
-            self.request(&self.settings.open()?, Method::HEAD, Vec::new()).await.map_err(|failure| failure.trouble)?;
+        let session = self.settings.open()?;
+        let reply = self.ask(&session, self.request(&session, Method::HEAD), REPLY_BYTES).await;
+        let reply = reply.map_err(|failure| failure.trouble)?;
         // An endpoint need not know HEAD, so only a few answers say anything about POST.
         match reply.judge() {
             Err(Failure { trouble, .. }) if reply.status.is_redirection() || trouble.state == State::Denied => {
@@ -91,11 +100,36 @@ impl Transport for Http {
 }
 
 impl Http {
-    async fn request(&self, session: &Session, method: Method, body: Vec<u8>) -> Result<Reply, Failure> {
-        let request = session.client.request(method, self.settings.url.clone()).headers(session.headers.clone());
-        let mut response = request.body(body).send().await.map_err(reply::explain)?;
+    async fn post<T>(
+        &mut self,
+        body: Vec<u8>,
+        headers: &[(&str, String)],
+        reply_bytes: usize,
+        judge: impl FnOnce(Reply) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let body = self.compressed(body);
+        let session = self.session.take().map_or_else(|| self.settings.open(), Ok).map_err(Failure::set_up)?;
+        let mut request = self.request(&session, Method::POST);
+        // Proxies refuse a POST that does not state its length.
+        if body.is_empty() {
+            request = request.header(CONTENT_LENGTH, 0);
+        }
+        let request = headers.iter().fold(request.body(body), |request, (name, value)| request.header(*name, value));
+        let verdict = judge(self.ask(&session, request, reply_bytes).await?);
+        if matches!(verdict, Ok(_) | Err(Failure { kind: FailureKind::Refused | FailureKind::TooLarge, .. })) {
+            self.session = Some(session);
+        }
+        verdict
+    }
+
+    fn request(&self, session: &Session, method: Method) -> RequestBuilder {
+        session.client.request(method, self.settings.url.clone()).headers(session.headers.clone())
+    }
+
+    async fn ask(&self, session: &Session, request: RequestBuilder, reply_bytes: usize) -> Result<Reply, Failure> {
+        let mut response = request.send().await.map_err(reply::explain)?;
         let mut start = Vec::new();
-        while start.len() < REPLY_BYTES
+        while start.len() < reply_bytes
             && let Some(chunk) = response.chunk().await.map_err(reply::explain)?
         {
             start.extend_from_slice(&chunk);
