@@ -68,6 +68,9 @@ fn value_length(json: &[u8]) -> Option<usize> {
 /// Like [`read_line`], but it also takes an element of `typed-kv`.
 pub fn read_record(json: &[u8], now: Time, record: &mut Record) -> Result<(), BadLine> {
     read_line(json, now, record).or_else(|fault| {
+        if fault.0.starts_with("expected value") {
+            return Err(BadLine(format!("{fault}: that is not JSON, which has no NaN, Infinity or comments")));
+        }
         if !typed_kv::has_content(json) {
             return Err(fault);
         }
@@ -113,6 +116,7 @@ mod tests {
         let json = format!(r#"[{good}, {{"sensor":"a","values":{{"x":NaN}}}}, 7,, "a,b", [1], {good},]"#);
         let are_good = Vec::from_iter(read(json.as_bytes()).unwrap().iter().map(Result::is_ok));
         assert_eq!(are_good, [true, false, false, false, false, false, true]);
+        assert!(read(json.as_bytes()).unwrap()[1].as_ref().unwrap_err().contains("has no NaN"));
     }
 
     #[test]
