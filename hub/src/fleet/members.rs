@@ -196,6 +196,8 @@ impl Hub {
             }
         }
         let farewell = self.store.get(&format!("{FAREWELL}{}", token.unwrap_or_default())).await?;
-        farewell.map(drop).ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "no erased device had this token"))
+        farewell
+            .map(drop)
+            .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "the token is unknown: no erased device had it"))
     }
 }
