@@ -7,7 +7,7 @@ mod frame;
 mod geojson;
 mod geosubmit;
 mod gpx;
-mod html;
+pub mod html;
 mod influx;
 mod json;
 mod osmand;

@@ -1,11 +1,11 @@
 //! What the page needs of the records, in bounded memory.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::{self, Write}};
 
 use compact_str::ToCompactString;
 use indexmap::IndexMap;
 
-use super::silences::Silences;
+use super::{Map, Silences, escaped};
 use crate::{Fields, Record, Text, Time, geo::Point, sighting::Sighting};
 
 /// Beyond this the track is thinned evenly. It is 11 days at 1 Hz.
@@ -33,6 +33,8 @@ pub struct Findings {
     pub marks: Vec<(Time, Text, Option<Point>)>,
     pub mark_count: u64,
     pub silences: Silences,
+    /// If lower than [`MAX_FIXES`] and [`MAX_RADIOS`].
+    limit: Option<usize>,
 }
 
 pub struct Radio {
@@ -44,6 +46,11 @@ pub struct Radio {
 }
 
 impl Findings {
+    /// Keeps no more fixes than this, and no more radios.
+    pub fn at_most(limit: usize) -> Self {
+        Self { limit: Some(limit), ..Self::default() }
+    }
+
     pub fn note(&mut self, record: &Record) {
         let (time, place) = (record.time, Point::of(&record.values));
         if self.records == 0 {
@@ -76,7 +83,7 @@ impl Findings {
             self.track.push((time, place));
         }
         self.fixes += 1;
-        if self.track.len() == MAX_FIXES {
+        if self.track.len() == self.limit.unwrap_or(MAX_FIXES) {
             self.track = self.track.iter().copied().step_by(2).collect();
             self.halvings += 1;
         }
@@ -84,7 +91,7 @@ impl Findings {
 
     fn add_node(&mut self, record: &Record, node: &Fields, place: Option<Point>) -> Option<()> {
         let mut heard = Sighting::of(node)?;
-        let (key, has_room) = ((record.sensor.clone(), heard.id.clone()), self.radios.len() < MAX_RADIOS);
+        let (key, has_room) = ((record.sensor.clone(), heard.id.clone()), self.radios.len() < self.limit.unwrap_or(MAX_RADIOS));
         match self.radios.get_mut(&key) {
             Some(radio) => {
                 (radio.first, radio.sightings) = (radio.first.min(record.time), radio.sightings + 1);
@@ -116,5 +123,37 @@ impl Findings {
         let longest = steps.get(steps.len() / 2).map_or(0, |usual| usual * 5).max(SHORTEST_CUT_MS);
         let stretches = track.chunk_by(|from, to| step(from, to) <= longest);
         stretches.map(|stretch| stretch.iter().map(|(_, place)| *place).collect()).collect()
+    }
+
+    /// Draws the track, the radios and the marks, and gives their map. `None` if nothing has a place.
+    pub fn draw(&self, stretches: &[Vec<Point>], out: &mut String) -> Result<Option<Map>, fmt::Error> {
+        let others = self.radios.values().map(|radio| radio.place).chain(self.marks.iter().map(|mark| mark.2));
+        let Some(map) = Map::around(stretches.iter().flatten().copied().chain(others.flatten())) else {
+            return Ok(None);
+        };
+        let mut layers = String::new();
+        map.path("track", stretches.iter().map(|stretch| stretch.iter().copied()), &mut layers)?;
+        for (class, is_wifi) in [("wifi", true), ("other", false)] {
+            let radios = self.radios.iter().filter(|((sensor, _), _)| (sensor == "wifi") == is_wifi);
+            let mut places: Vec<_> = radios.filter_map(|(_, radio)| radio.place).collect();
+            places.sort_by_cached_key(|place| map.spot(*place));
+            places.dedup();
+            map.path(class, places.into_iter().map(std::iter::once), &mut layers)?;
+        }
+        for (number, (_, text, place)) in (1..).zip(&self.marks) {
+            if let Some((x, y)) = place.map(|place| map.spot(place)) {
+                let text = escaped(text);
+                write!(
+                    layers,
+                    r#"<g class="mark"><title>{text}</title><path d="M{x} {y}h0"/><text x="{x}" y="{y}" dy=".35em">{number}</text></g>"#
+                )?;
+            }
+        }
+        let legend = concat!(
+            r#"<span class="track">Track</span><span class="wifi">Wi-Fi</span>"#,
+            r#"<span class="other">Beacons and others</span><span class="mark">Marks</span>"#,
+            "Radios are drawn where they were heard strongest. North is up."
+        );
+        map.write(&layers, legend, out).map(|()| Some(map))
     }
 }

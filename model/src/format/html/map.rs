@@ -1,8 +1,7 @@
-//! The track, the radios and the marks as a drawing. `page.js` moves it, and keeps its scale bar true.
+//! Places as a drawing. `map.js` moves it, and keeps its scale bar true.
 
 use std::fmt::{self, Write};
 
-use super::{escaped, findings::Findings};
 use crate::geo::{Point, RADIUS_M};
 
 /// The longer side of the drawing, in its own units.
@@ -41,45 +40,32 @@ impl Map {
         (((x - self.middle.0) / self.unit).round() as i32, ((self.middle.1 - y) / self.unit).round() as i32)
     }
 
-    pub fn write(&self, stretches: &[Vec<Point>], findings: &Findings, out: &mut String) -> fmt::Result {
+    /// Both arguments are markup.
+    pub fn write(&self, layers: &str, legend: &str, out: &mut String) -> fmt::Result {
         let (width, height) = ((self.size.0 * 1.2).round(), (self.size.1 * 1.2).round());
         write!(
             out,
-            r#"<figure><svg id="map" role="img" aria-label="Map, with north at the top" viewBox="{} {} {width} {height}" data-north="{}" data-unit="{}" data-metres="{}">"#,
+            r#"<figure><svg id="map" role="img" aria-label="Map, with north at the top" viewBox="{} {} {width} {height}" data-east="{}" data-north="{}" data-unit="{}" data-metres="{}">"#,
             -width / 2.0,
             -height / 2.0,
+            self.middle.0 + self.meridian.to_radians(),
             self.middle.1,
             self.unit,
             self.unit * RADIUS_M
         )?;
-        self.path("track", stretches.iter().map(|stretch| stretch.iter().copied()), out)?;
-        for (class, is_wifi) in [("wifi", true), ("other", false)] {
-            let radios = findings.radios.iter().filter(|((sensor, _), _)| (sensor == "wifi") == is_wifi);
-            let mut places: Vec<_> = radios.filter_map(|(_, radio)| radio.place).collect();
-            places.sort_by_cached_key(|place| self.spot(*place));
-            places.dedup();
-            self.path(class, places.into_iter().map(std::iter::once), out)?;
-        }
-        for (number, (_, text, place)) in (1..).zip(&findings.marks) {
-            if let Some((x, y)) = place.map(|place| self.spot(place)) {
-                let text = escaped(text);
-                write!(
-                    out,
-                    r#"<g class="mark"><title>{text}</title><path d="M{x} {y}h0"/><text x="{x}" y="{y}" dy=".35em">{number}</text></g>"#
-                )?;
-            }
-        }
-        out.write_str(concat!(
-            r#"<path id="chosen"/></svg><div id="scale"></div><div id="zoom">"#,
-            r#"<button id="closer" aria-label="Zoom in">+</button><button id="farther" aria-label="Zoom out">−</button>"#,
-            r#"<button id="whole">All</button></div><figcaption><span class="track">Track</span>"#,
-            r#"<span class="wifi">Wi-Fi</span><span class="other">Beacons and others</span><span class="mark">Marks</span>"#,
-            "Radios are drawn where they were heard strongest. North is up.</figcaption></figure>\n"
-        ))
+        writeln!(
+            out,
+            concat!(
+                r#"{}<path id="chosen"/></svg><div id="scale"></div><div id="zoom">"#,
+                r#"<button id="closer" aria-label="Zoom in">+</button><button id="farther" aria-label="Zoom out">−</button>"#,
+                r#"<button id="whole">All</button></div><figcaption>{}</figcaption></figure>"#
+            ),
+            layers, legend
+        )
     }
 
     /// A line of one place is a dot.
-    fn path(
+    pub fn path(
         &self,
         class: &str,
         lines: impl Iterator<Item = impl Iterator<Item = Point>>,

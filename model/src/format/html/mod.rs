@@ -1,4 +1,4 @@
-//! A survey as one web page that asks nothing of the network.
+//! A survey as one web page that asks nothing of the network. The hub's pages are made of the same pieces.
 
 mod findings;
 mod map;
@@ -9,10 +9,16 @@ mod tests;
 
 use std::fmt::{self, Display};
 
-use findings::Findings;
+pub use findings::Findings;
+pub use map::Map;
+pub use silences::Silences;
 
 use super::{Encoder, Format, Layout};
 use crate::{Record, Time, printable};
+
+pub const STYLE: &str = include_str!("page.css");
+/// A JavaScript module, which moves what [`Map::write`] draws.
+pub const MAP_SCRIPT: &str = include_str!("map.js");
 
 pub const HTML: Format = Format::new(
     "html",
@@ -35,7 +41,7 @@ impl Encoder for Findings {
 }
 
 /// Others' text, for an element or a quoted attribute.
-fn escaped(text: &str) -> impl Display {
+pub fn escaped(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
         printable(text).to_string().chars().try_for_each(|c| match c {
             '<' | '>' | '&' | '"' | '\'' => write!(f, "&#{};", c as u32),
@@ -45,11 +51,11 @@ fn escaped(text: &str) -> impl Display {
 }
 
 /// To the second.
-fn moment(time: Time) -> String {
+pub fn moment(time: Time) -> String {
     time.to_string()[..19].replace('T', " ")
 }
 
-fn span(millis: i64) -> String {
+pub fn span(millis: i64) -> String {
     match millis / 1000 {
         seconds @ ..120 => format!("{seconds} s"),
         seconds @ ..7200 => format!("{} min", (seconds + 30) / 60),

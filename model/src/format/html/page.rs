@@ -6,18 +6,17 @@ use std::{
 };
 
 use super::{
-    escaped,
+    MAP_SCRIPT, STYLE, escaped,
     findings::{Findings, MAX_MARKS, MAX_RADIOS},
     map::Map,
     moment, span,
 };
 use crate::{counted, geo::Point, grouped, printable};
 
-const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 /// The browser applies these two and nothing else. A test names the new hash when one has changed.
 const STYLE_HASH: &str = "sha256-kQ/9L0tFSsLR0VRyKuOWEIqYaiTP4+AH0sdg1gTPNQY=";
-const SCRIPT_HASH: &str = "sha256-p/PC9ZxZTbcrMdSlsvMKC8rb4hhjOhbWxhVcKQ80Hww=";
+const SCRIPT_HASH: &str = "sha256-1BbvV7IPAMgYNQ9FwxEIrqIHrkhy5JZxDDSv3Tx57is=";
 
 pub fn write(mut findings: Findings, out: &mut String) -> fmt::Result {
     findings.silences.finish();
@@ -45,14 +44,13 @@ pub fn write(mut findings: Findings, out: &mut String) -> fmt::Result {
     out.write_str("<noscript><p>The map's scale and the list of networks need JavaScript.</p></noscript>\n")?;
     totals(findings, &stretches, until.millis() - from.millis(), out)?;
 
-    let others = findings.radios.values().map(|radio| radio.place).chain(findings.marks.iter().map(|mark| mark.2));
-    let map = Map::around(stretches.iter().flatten().copied().chain(others.flatten()));
-    match &map {
-        Some(map) => map.write(&stretches, findings, out)?,
-        None => out.write_str("<p class=\"notice\">No record has a position, so there is no map.</p>\n")?,
+    let map = findings.draw(&stretches, out)?;
+    if map.is_none() {
+        out.write_str("<p class=\"notice\">No record has a position, so there is no map.</p>\n")?;
     }
     marks(findings, out)?;
-    findings.silences.write(times, out)?;
+    out.write_str("<h2>Gaps</h2>\n")?;
+    findings.silences.write(times, "<code>umfeld export --gaps</code>", out)?;
     radios(findings, map.as_ref(), out)?;
     let sensors: Vec<_> = findings
         .sensors
@@ -60,7 +58,9 @@ pub fn write(mut findings: Findings, out: &mut String) -> fmt::Result {
         .map(|(name, &count)| format!("<bdi>{}</bdi> {}", escaped(name), grouped(count)))
         .collect();
     writeln!(out, "<footer>{}: {}.</footer>", counted(findings.records, "record"), sensors.join(", "))?;
-    writeln!(out, "<script type=\"module\">{SCRIPT}</script>\n</html>")
+    // One file can import no other, so the module takes the place of the first line, which imports it.
+    let script = SCRIPT.split_once('\n').unwrap_or_default().1;
+    writeln!(out, "<script type=\"module\">{MAP_SCRIPT}{script}</script>\n</html>")
 }
 
 fn totals(findings: &Findings, stretches: &[Vec<Point>], millis: i64, out: &mut String) -> fmt::Result {

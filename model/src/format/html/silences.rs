@@ -33,6 +33,11 @@ impl Silences {
         self.finder.push(record);
         let settled: Vec<_> = self.finder.settled().collect();
         self.add(settled);
+        self.note_reading(record);
+    }
+
+    /// With [`Self::add`], for whoever finds the gaps in another way.
+    pub fn note_reading(&mut self, record: &Record) {
         if !matches!(&*record.sensor, "status" | "mark")
             && let Some(lane) = self.lane(&record.sensor)
         {
@@ -52,7 +57,7 @@ impl Silences {
             .then(|| self.lanes.entry(sensor.clone()).or_default())
     }
 
-    fn add(&mut self, gaps: Vec<Gap>) {
+    pub fn add(&mut self, gaps: Vec<Gap>) {
         for gap in gaps {
             self.count += 1;
             self.unexplained += u64::from(gap.state() == UNEXPLAINED);
@@ -69,8 +74,13 @@ impl Silences {
         self.longest.truncate(MAX_DRAWN);
     }
 
-    pub fn write(&self, times: (Time, Time), out: &mut String) -> fmt::Result {
-        out.write_str("<h2>Gaps</h2>\n")?;
+    /// The longest few thousand.
+    pub fn gaps(&self) -> &[Gap] {
+        &self.longest
+    }
+
+    /// `whole_list` is markup that names where all gaps can be had.
+    pub fn write(&self, times: (Time, Time), whole_list: &str, out: &mut String) -> fmt::Result {
         self.timeline(times, out)?;
         let mut listed: Vec<_> = self.longest.iter().take(MAX_LISTED).collect();
         if listed.is_empty() {
@@ -81,7 +91,7 @@ impl Silences {
                 (counted(self.count, "gap"), [self.longest.len(), listed.len()].map(|n| grouped(n as u64)));
             writeln!(
                 out,
-                "<p>Of {all}, the longest {drawn} are drawn and {listed} listed. <code>umfeld export --gaps</code> has all.</p>"
+                "<p>Of {all}, the longest {drawn} are drawn and {listed} listed. {whole_list} has all.</p>"
             )?;
         }
         listed.sort_by_key(|gap| gap.from);
@@ -99,7 +109,7 @@ impl Silences {
 
     fn timeline(&self, (start, end): (Time, Time), out: &mut String) -> fmt::Result {
         let share = |time: Time| {
-            (time.millis() - start.millis()) as f64 * 100.0 / (end.millis() - start.millis()).max(1) as f64
+            (time.min(end).max(start).millis() - start.millis()) as f64 * 100.0 / (end.millis() - start.millis()).max(1) as f64
         };
         let bar = |class: &str, from: Time, until: Time| {
             // However short, it stays in sight.
