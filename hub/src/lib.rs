@@ -42,6 +42,7 @@ mod seams;
 mod server;
 mod settings;
 mod tls;
+mod web;
 
 pub use events::{Flow, Interceptor};
 pub use hub::Hub;

@@ -22,6 +22,9 @@ pub const CONNECTIONS: usize = 50_000;
 /// Requests a second. A token can use up ten seconds' worth at once.
 pub const DEVICE_RATE: u32 = 100;
 pub const CLIENT_RATE: u32 = 20_000;
+/// A login to the pages lasts so long. Past so many of one token, the oldest ends.
+pub const SESSION: Duration = Duration::from_secs(7 * 86_400);
+pub const SESSIONS_OF_A_TOKEN: usize = 100;
 
 /// In one device's context. Further ones only go to history.
 pub const SENSORS: usize = 128;

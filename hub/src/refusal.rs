@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use axum::{
-    Json,
+    Extension, Json,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -68,7 +68,9 @@ impl From<anyhow::Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(Problem { error: self.reason })).into_response();
+        // By the extension, the pages know to show it as one of them.
+        let problem = Json(Problem { error: self.reason.clone() });
+        let mut response = (self.status, Extension(self.clone()), problem).into_response();
         let (name, value) = match self.status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "1"),

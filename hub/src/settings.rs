@@ -43,6 +43,12 @@ pub struct Settings {
     /// How often new records go from the log into Parquet files. They are durable either way
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "1m")]
     pub checkpoint_every: Duration,
+    /// Lays these tiles under maps. Their server then learns which places are looked at [default: none]
+    #[arg(long, value_name = "https://HOST/{z}/{x}/{y}.png")]
+    pub tiles: Option<crate::web::Tiles>,
+    /// The credit that the tiles' licence asks for
+    #[arg(long, value_name = "TEXT", requires = "tiles")]
+    pub tiles_credit: Option<String>,
 }
 
 impl Settings {

@@ -117,6 +117,11 @@ impl Client {
         self.speaks_for(device)
     }
 
+    pub fn may_erase(&self, device: &str) -> Result<()> {
+        self.speaks_for(device)?;
+        self.require(if self.device.is_some() { Scope::Write } else { Scope::Admin })
+    }
+
     /// Whether it manages the subscriptions of `owner`. One that the admin made for its name before
     /// it had a token may hear more than it does, and so is not its own.
     pub(crate) fn owns(&self, owner: &Self) -> bool {

@@ -27,42 +27,42 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Device {
-    id: String,
+pub struct Device {
+    pub id: String,
     #[schema(value_type = String, format = DateTime)]
-    last_contact: Time,
+    pub last_contact: Time,
     /// It has missed three uploads.
-    silent: bool,
-    records: u64,
+    pub silent: bool,
+    pub records: u64,
     /// Records that it still had to send after its last upload.
-    backlog: Option<u64>,
+    pub backlog: Option<u64>,
     /// Set while it sends records from the future, which stay out of its context.
-    clock_ahead_s: Option<i64>,
+    pub clock_ahead_s: Option<i64>,
     #[schema(value_type = Option<String>)]
-    participant: Option<Text>,
+    pub participant: Option<Text>,
     #[schema(value_type = Option<String>)]
-    config_version: Option<Text>,
+    pub config_version: Option<Text>,
     /// Its last word about itself, and about fetching its config.
-    agent: Option<Reported>,
-    config: Option<Reported>,
-    sensors: BTreeMap<String, Sensor>,
+    pub agent: Option<Reported>,
+    pub config: Option<Reported>,
+    pub sensors: BTreeMap<String, Sensor>,
     /// Each sensor's latest record by observation time. Only for a single device.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
-    context: Option<BTreeMap<Text, Box<RawValue>>>,
+    pub context: Option<BTreeMap<Text, Box<RawValue>>>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Sensor {
-    status: Option<Reported>,
+pub struct Sensor {
+    pub status: Option<Reported>,
     #[schema(value_type = Option<String>, format = DateTime)]
-    last_reading: Option<Time>,
+    pub last_reading: Option<Time>,
     /// The share of the last 24 hours without a gap, from 0 to 1.
-    coverage: Option<f64>,
+    pub coverage: Option<f64>,
 }
 
 impl Device {
-    fn new(id: &str, health: Health, viewer: &Client) -> Self {
+    pub fn new(id: &str, health: Health, viewer: &Client) -> Self {
         let now = now();
         // These come from `status` records.
         let told = |reported: Option<Reported>| {
@@ -101,10 +101,14 @@ impl Device {
 /// Lists the devices that the token may read
 #[utoipa::path(get, path = "/v1/devices", operation_id = "list_devices", responses((status = OK, description = "By id", body = [Device])))]
 async fn list(State(hub): State<Hub>, caller: Caller) -> Result<Json<Vec<Device>>> {
+    readable(&hub, &caller).map(Json)
+}
+
+pub fn readable(hub: &Hub, caller: &Client) -> Result<Vec<Device>> {
     caller.require(Scope::Read)?;
     let own = |id: &Text| Vec::from_iter(hub.device(id).map(|device| (id.clone(), device.health)));
     let fleet = caller.device.as_ref().map_or_else(|| hub.fleet(), own);
-    Ok(Json(fleet.into_iter().map(|(id, health)| Device::new(&id, health, &caller)).collect()))
+    Ok(fleet.into_iter().map(|(id, health)| Device::new(&id, health, caller)).collect())
 }
 
 /// A device's latest context
@@ -123,8 +127,7 @@ async fn show(State(hub): State<Hub>, caller: Caller, Id(id): Id) -> Result<Json
 /// The admin can erase any, and a device's token its own. Its tokens are revoked, and later uploads refused.
 #[utoipa::path(delete, path = "/v1/devices/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT, description = "Nothing of it is left")))]
 async fn erase(State(hub): State<Hub>, caller: Caller, Id(id): Id) -> Result<StatusCode> {
-    caller.speaks_for(&id)?;
-    caller.require(if caller.device.is_some() { Scope::Write } else { Scope::Admin })?;
+    caller.may_erase(&id)?;
     check_name(&id).map_err(|fault| Refusal::invalid(format_args!("the device's name {fault}")))?;
     let id = Text::from(id);
     let is_erased = hub.live.lock().devices.check_not_erased(&id).is_err();

@@ -1,12 +1,12 @@
 //! The HTTP API. Each file has the routes of one subject, and their OpenAPI description.
 
-mod devices;
+pub mod devices;
 mod events;
 pub mod extract;
 mod fleet;
 mod history;
 mod service;
-mod subscriptions;
+pub mod subscriptions;
 mod tokens;
 mod trackers;
 mod uploads;
@@ -26,7 +26,7 @@ use utoipa::openapi::{
 };
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{Hub, Refusal};
+use crate::{Hub, Refusal, web};
 
 type Routes = OpenApiRouter<Hub>;
 
@@ -53,9 +53,13 @@ pub fn routes(hub: &Hub) -> Router {
     let description = completed(description);
     routes
         .route("/openapi.json", get(async move || Json(description)))
-        .fallback(async || Refusal::not_found("there is no such address; /openapi.json lists the API"))
-        .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the address does not take this method")
+        .merge(web::routes(hub))
+        .fallback(|State(hub), headers| {
+            web::refuse(hub, headers, Refusal::not_found("there is no such address; /openapi.json lists the API"))
+        })
+        .method_not_allowed_fallback(|State(hub), headers| {
+            let refusal = Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the address does not take this method");
+            web::refuse(hub, headers, refusal)
         })
         .layer(map_response_with_state(hub.clone(), finish))
         .with_state(hub.clone())

@@ -19,7 +19,7 @@ use crate::Settings;
 #[command(name = "umfeld-hub", version)]
 enum Command {
     /// Runs the hub
-    Serve(Settings),
+    Serve(Box<Settings>),
     /// Makes single-use links that enrol devices, or lists or revokes them
     Enrol(enrol::Options),
     /// Shows the fleet, or moves devices to a group
@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
 #[tokio::main]
 async fn run(command: Command) -> Result<()> {
     match command {
-        Command::Serve(settings) => serve::run(settings).await,
+        Command::Serve(settings) => serve::run(*settings).await,
         Command::Enrol(options) => enrol::run(options).await,
         Command::Devices(options) => devices::run(options).await,
         Command::Config(options) => config::run(options).await,

@@ -11,6 +11,7 @@ mod events;
 mod fleet;
 mod formats;
 mod ingest;
+mod pages;
 mod receipts;
 mod trackers;
 mod webhooks;

@@ -3,6 +3,7 @@
 mod files;
 mod hub;
 mod mqtt;
+mod pages;
 mod roaming;
 mod schema;
 mod services;

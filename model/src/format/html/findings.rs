@@ -1,6 +1,9 @@
 //! What the page needs of the records, in bounded memory.
 
-use std::{collections::BTreeMap, fmt::{self, Write}};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Write},
+};
 
 use compact_str::ToCompactString;
 use indexmap::IndexMap;
@@ -91,7 +94,8 @@ impl Findings {
 
     fn add_node(&mut self, record: &Record, node: &Fields, place: Option<Point>) -> Option<()> {
         let mut heard = Sighting::of(node)?;
-        let (key, has_room) = ((record.sensor.clone(), heard.id.clone()), self.radios.len() < self.limit.unwrap_or(MAX_RADIOS));
+        let (key, has_room) =
+            ((record.sensor.clone(), heard.id.clone()), self.radios.len() < self.limit.unwrap_or(MAX_RADIOS));
         match self.radios.get_mut(&key) {
             Some(radio) => {
                 (radio.first, radio.sightings) = (radio.first.min(record.time), radio.sightings + 1);

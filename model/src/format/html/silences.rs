@@ -89,10 +89,7 @@ impl Silences {
         if self.count > listed.len() as u64 {
             let (all, [drawn, listed]) =
                 (counted(self.count, "gap"), [self.longest.len(), listed.len()].map(|n| grouped(n as u64)));
-            writeln!(
-                out,
-                "<p>Of {all}, the longest {drawn} are drawn and {listed} listed. {whole_list} has all.</p>"
-            )?;
+            writeln!(out, "<p>Of {all}, the longest {drawn} are drawn and {listed} listed. {whole_list} has all.</p>")?;
         }
         listed.sort_by_key(|gap| gap.from);
         out.write_str(r#"<div class="scroll" tabindex="0"><table id="gaps"><thead><tr><th>From<th class="number">Length<th>Sensor<th>Reason<tbody>"#)?;
@@ -109,7 +106,8 @@ impl Silences {
 
     fn timeline(&self, (start, end): (Time, Time), out: &mut String) -> fmt::Result {
         let share = |time: Time| {
-            (time.min(end).max(start).millis() - start.millis()) as f64 * 100.0 / (end.millis() - start.millis()).max(1) as f64
+            (time.min(end).max(start).millis() - start.millis()) as f64 * 100.0
+                / (end.millis() - start.millis()).max(1) as f64
         };
         let bar = |class: &str, from: Time, until: Time| {
             // However short, it stays in sight.
