@@ -87,7 +87,7 @@ impl Hub {
         };
         let (jobs, queue) = mpsc::channel(QUEUED_JOBS);
         let hub = Self(Arc::new(Parts {
-            history: History::open(files).await?,
+            history: History::open(files).await?.with_retention(settings.retention),
             tokens: Tokens::load(store.clone(), folder).await?,
             identity: Identity::load(&settings)?,
             live: Mutex::new(live),
@@ -148,8 +148,12 @@ impl Hub {
     }
 
     async fn tidy_history(&self) -> Result<()> {
-        let oldest = self.settings.retention.map(|span| Time::saturating(now().millis() - span.as_millis() as i64));
+        let oldest = self.history.oldest();
+        oldest.into_iter().for_each(|oldest| self.live.lock().devices.expire(oldest));
         let _alone = self.unsaved.lock().await;
+        if self.stopping.is_cancelled() {
+            return Ok(());
+        }
         self.history.tidy(oldest).await
     }
 }

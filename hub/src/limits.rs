@@ -37,6 +37,11 @@ pub const PUBLIC_URL_BYTES: usize = 300;
 /// A device takes 1 MiB, and completing makes a config larger.
 pub const CONFIG_BYTES: usize = 256 << 10;
 
+/// Sensors with a folder of their own in history, besides the agent's. Further ones share a folder.
+pub const FOLDERS: usize = 128;
+/// Keys of one sensor's values, and of its nodes, with a column of their own. Further ones share a column.
+pub const COLUMNS: usize = 256;
+
 pub const TOPIC_BYTES: usize = 256;
 pub const TOPIC_LEVELS: usize = 16;
 pub const SUBSCRIPTIONS: usize = 1_000_000;

@@ -1,6 +1,5 @@
 //! Turns pages of stored records into one document, in memory that does not grow with the outbox.
 
-mod past;
 mod selection;
 
 use std::collections::BTreeMap;
@@ -8,14 +7,14 @@ use std::collections::BTreeMap;
 pub use selection::Selection;
 use umfeld_model::{
     Record, Text, Time,
+    filter::Past,
     format::{Encoder, Format},
     gaps::{Gap, Gaps},
     geo::Point,
     printable,
 };
 
-use crate::{agent::Page, outbox::stored};
-use past::Past;
+use crate::{agent::Page, conditions::PUT_HOLDS_FOR, outbox::stored};
 
 /// How many sensors are named among those that were left out.
 const NAMED_SENSORS: usize = 12;
@@ -29,6 +28,8 @@ pub struct Export {
     gaps: Option<Gaps>,
     reader: stored::Reader,
     past: Past,
+    /// That of the last record, which a gap takes.
+    device: Text,
     page: Page,
     /// In the first of two passes.
     previewing: bool,
@@ -55,7 +56,8 @@ impl Export {
             selection,
             gaps: None,
             reader: stored::Reader::default(),
-            past: Past::default(),
+            past: Past::new(PUT_HOLDS_FOR),
+            device: Text::default(),
             page: Page::default(),
             previewing: format.previews,
             tally: Tally::default(),
@@ -97,7 +99,7 @@ impl Export {
         }
         (self.reader, self.page) = (reader, page);
         if page.is_last() && self.previewing {
-            (self.page, self.previewing, self.past) = (page.again(), false, Past::default());
+            (self.page, self.previewing, self.past) = (page.again(), false, Past::new(PUT_HOLDS_FOR));
             self.tally = Tally { read: self.tally.read, ..Tally::default() };
         } else if page.is_last() {
             let gaps = self.gaps.as_mut().map(|gaps| std::mem::take(gaps).finish());
@@ -125,12 +127,12 @@ impl Export {
         let Some(gaps) = &mut self.gaps else { return };
         gaps.push(record);
         let settled: Vec<_> = gaps.settled().collect();
-        self.past.device.clone_from(&record.device);
+        self.device.clone_from(&record.device);
         settled.iter().for_each(|gap| self.write_gap(gap, out));
     }
 
     fn write_gap(&mut self, gap: &Gap, out: &mut Vec<u8>) {
-        let (device, seq) = (self.past.device.clone(), self.tally.written);
+        let (device, seq) = (self.device.clone(), self.tally.written);
         let record =
             Record { device, seq, time: gap.from, sensor: "gap".into(), values: gap.values(), ..Record::default() };
         if self.selection.takes_gap(gap, &record) {

@@ -2,11 +2,10 @@
 
 use umfeld_model::{
     Record, Time,
-    filter::{Filter, Latest},
+    filter::{Filter, Latest, Past},
     gaps::Gap,
 };
 
-use super::Past;
 use crate::outbox::STATUS;
 
 /// All, by default.

@@ -124,6 +124,19 @@ impl Devices {
         self.changes.push(Change::json(ERASING.into(), &self.erasing));
     }
 
+    /// Removes the records from before `oldest` from every context.
+    pub fn expire(&mut self, oldest: Time) {
+        for (id, Device { context, .. }) in &mut self.all {
+            if context.iter().any(|(record, _)| record.time < oldest) {
+                let all = std::mem::take(context);
+                all.iter()
+                    .filter(|(record, _)| record.time >= oldest)
+                    .for_each(|(kept, until)| context.note(kept, until));
+                self.changed.insert(id.clone());
+            }
+        }
+    }
+
     pub fn erasing(&self) -> Vec<Text> {
         self.erasing.iter().cloned().collect()
     }

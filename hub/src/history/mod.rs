@@ -1,17 +1,76 @@
-//! Every record that was accepted.
+//! Every record that was accepted: in memory until a checkpoint, and then in Parquet files.
+//!
+//! Invariants:
+//! - The [`manifest`] names the live files, and the position through which they hold the log.
+//!   Writing it is the one step that changes history. A file is written once, and never changed.
+//! - A file is sorted by [`Key`]. Records with equal keys are in the order that they came in: within
+//!   a file, and from one file of a folder to the next.
+//! - So a reader needs no hold on files. If one of them is gone, it goes on from its last key.
 
-use std::sync::Arc;
+mod export;
+mod files;
+mod gaps;
+mod keeper;
+mod manifest;
+mod read;
+mod scan;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod upkeep;
+mod write;
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use anyhow::Result;
+pub use export::{Document, Export};
+use files::Files;
 use futures_util::{StreamExt, stream::BoxStream};
+use keeper::Keeper;
+use manifest::Manifest;
 use object_store::ObjectStore;
 use parking_lot::Mutex;
+use scan::Scan;
+use tokio::sync::Semaphore;
 use umfeld_model::{Record, Text, Time};
 
-use crate::{log::batch::Batch, seams::Position};
+use crate::{
+    log::batch::{Batch, Stored},
+    now,
+    seams::Position,
+};
 
-/// So far it writes no files, and is read from the log at each start.
-pub struct History(Mutex<Vec<Batch>>);
+/// Of the manifest and of the files.
+const FORMAT: u32 = 1;
+const STATUS: &str = "status";
+/// Readers that work at the same moment. One that waits for its client is not among them.
+const TURNS: usize = 4;
+
+pub struct History {
+    shared: Arc<Shared>,
+    keeper: tokio::sync::Mutex<Keeper>,
+    retention: Option<Duration>,
+    /// Each backup under way has a clone.
+    backups: Arc<()>,
+}
+
+/// What readers need.
+struct Shared {
+    files: Files,
+    state: Mutex<State>,
+    turns: Arc<Semaphore>,
+}
+
+/// Each record is either in the manifest's files or unflushed.
+#[derive(Default)]
+struct State {
+    manifest: Arc<Manifest>,
+    unflushed: VecDeque<(Position, Batch)>,
+    unflushed_bytes: usize,
+    /// Ahead of the manifest's, if the entries in between held no records.
+    through: Position,
+    erasures: u64,
+}
 
 /// What is left open selects all.
 #[derive(Clone, Debug, Default)]
@@ -23,56 +82,89 @@ pub struct Query {
     pub to: Option<Time>,
 }
 
+/// Device, time, run, `seq` and sensor.
+type Key<'a> = (&'a str, Time, &'a str, u64, &'a str);
+
+/// Without a run, `seq` means nothing.
+fn key(record: &Record) -> Key<'_> {
+    (&record.device, record.time, &record.run, if record.run.is_empty() { 0 } else { record.seq }, &record.sensor)
+}
+
+/// The rest of the key, for records of one device.
+fn stored_key<'a>(record: &Stored<'a>) -> (Time, &'a str, u64, &'a str) {
+    (record.time, record.run, if record.run.is_empty() { 0 } else { record.id }, record.sensor)
+}
+
+impl Query {
+    fn has_sensor(&self, sensor: &str) -> bool {
+        self.sensors.is_empty() || self.sensors.iter().any(|name| name == sensor)
+    }
+
+    /// Whether it has any moment from `first` through `last`.
+    fn touches(&self, first: Time, last: Time) -> bool {
+        self.from.is_none_or(|from| last >= from) && self.to.is_none_or(|to| first < to)
+    }
+}
+
 impl History {
-    pub(crate) async fn open(_files: Arc<dyn ObjectStore>) -> Result<Self> {
-        Ok(Self(Mutex::default()))
+    pub(crate) async fn open(files: Arc<dyn ObjectStore>) -> Result<Self> {
+        let turns = Arc::new(Semaphore::new(TURNS));
+        let shared = Arc::new(Shared { files: Files::new(files), state: Mutex::default(), turns });
+        let keeper = Keeper::open(shared.clone()).await?.into();
+        Ok(Self { shared, keeper, retention: None, backups: Arc::default() })
+    }
+
+    /// Queries leave out what is older, whether or not it is removed yet.
+    pub(crate) fn with_retention(self, retention: Option<Duration>) -> Self {
+        Self { retention, ..self }
+    }
+
+    /// Records from before this have expired.
+    pub fn oldest(&self) -> Option<Time> {
+        self.retention.map(|span| Time::saturating(now().millis() - span.as_millis() as i64))
     }
 
     /// Takes batches in the log's order, and ignores one that the files hold. It is quick.
-    pub(crate) fn add(&self, _position: Position, batch: &Batch) {
-        self.0.lock().push(batch.clone());
+    pub(crate) fn add(&self, position: Position, batch: &Batch) {
+        let mut state = self.shared.state.lock();
+        if position > state.through {
+            state.unflushed_bytes += batch.bytes().len();
+            state.unflushed.push_back((position, batch.clone()));
+        }
     }
 
     /// The files hold every batch up to this one.
     pub(crate) fn flushed_through(&self) -> Position {
-        0
+        self.shared.state.lock().through
     }
 
     pub(crate) fn unflushed_bytes(&self) -> usize {
-        0
-    }
-
-    /// Writes the batches up to this position to files, and no later one.
-    pub(crate) async fn flush(&self, _through: Position) -> Result<()> {
-        Ok(())
-    }
-
-    /// Merges small files, and removes records from before `oldest`.
-    pub(crate) async fn tidy(&self, _oldest: Option<Time>) -> Result<()> {
-        Ok(())
-    }
-
-    /// Leaves nothing of these devices, whose batches are all flushed.
-    pub(crate) async fn erase(&self, devices: &[Text]) -> Result<()> {
-        self.0.lock().retain(|batch| !devices.contains(batch.device()));
-        Ok(())
+        self.shared.state.lock().unflushed_bytes
     }
 
     /// A few records at a time, by device and then by time.
     pub fn query(&self, query: Query) -> BoxStream<'static, Result<Vec<Record>>> {
-        let mut records = Vec::new();
-        for batch in self.0.lock().iter().filter(|batch| query.device.as_ref().is_none_or(|id| id == batch.device())) {
-            for stored in batch.iter() {
-                let mut record = Record { device: batch.device().clone(), ..Record::default() };
-                if stored.read(&mut record).is_ok()
-                    && (query.sensors.is_empty() || query.sensors.contains(&record.sensor))
-                    && (query.from.unwrap_or(Time::MIN)..query.to.unwrap_or(Time::MAX)).contains(&record.time)
-                {
-                    records.push(record);
-                }
-            }
-        }
-        records.sort_by(|a, b| (&a.device, a.time).cmp(&(&b.device, b.time)));
-        futures_util::stream::iter([Ok(records)]).boxed()
+        let mut scan = self.scan(vec![query]);
+        self.in_steps(move || scan.next_chunk())
+    }
+
+    /// Of the records that any of the queries selects. They all ask for the same device.
+    fn scan(&self, mut queries: Vec<Query>) -> Scan {
+        queries.iter_mut().for_each(|query| query.from = query.from.max(self.oldest()));
+        Scan::new(self.shared.clone(), queries)
+    }
+
+    /// Calls `step` off the async threads whenever the stream is asked, until it gives `None` or fails.
+    fn in_steps<T, S>(&self, step: S) -> BoxStream<'static, Result<T>>
+    where
+        T: Send + 'static,
+        S: FnMut() -> Result<Option<T>> + Send + 'static,
+    {
+        let take_turn = |(mut step, turns): (S, Arc<Semaphore>)| async move {
+            let turn = turns.clone().acquire_owned().await?;
+            let (item, step) = tokio::task::spawn_blocking(move || ((step(), turn).0, step)).await?;
+            Ok(item?.map(|item| (item, (step, turns))))
+        };
+        futures_util::stream::try_unfold((step, self.shared.turns.clone()), take_turn).boxed()
     }
 }

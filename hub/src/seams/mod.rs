@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use bytes::Bytes;
 use journal::JournalLog;
-use object_store::{ObjectStore, local::LocalFileSystem};
+use object_store::ObjectStore;
 use serde::{Serialize, de::DeserializeOwned};
 pub use sqlite::Sqlite;
 
@@ -29,7 +29,7 @@ impl Seams {
             lock: crate::folder::lock(folder)?,
             store: Arc::new(Sqlite::open(&folder.join("state.sqlite"))?),
             log: Box::new(JournalLog::open(&folder.join("log")).await?),
-            files: Arc::new(LocalFileSystem::new_with_prefix(folder.join("history"))?.with_fsync(true)),
+            files: Arc::new(crate::folder::history(folder)?),
         })
     }
 }

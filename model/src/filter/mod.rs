@@ -9,6 +9,7 @@ mod guards;
 mod index;
 mod latest;
 mod parse;
+mod past;
 mod ranges;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use std::{fmt, ops::Range, str::FromStr};
 pub use evaluate::Verdict;
 pub use index::Index;
 pub use latest::Latest;
+pub use past::Past;
 use serde::{Deserialize, Serialize};
 
 use crate::{Text, Value, geo::Point, node::NodeName};

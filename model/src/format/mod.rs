@@ -107,7 +107,7 @@ pub enum Layout {
 
 /// Writes one document. The caller may empty `out` between calls, and may push records that the
 /// format does not carry.
-pub trait Encoder {
+pub trait Encoder: Send {
     /// Shows it a record to come. A caller that does so shows it all, before the first `push`.
     fn preview(&mut self, _record: &Record, _out: &mut Vec<u8>) {}
     fn push(&mut self, record: &Record, out: &mut Vec<u8>);

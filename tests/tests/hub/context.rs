@@ -36,7 +36,6 @@ fn status_records_give_each_sensor_its_state_and_coverage() {
 }
 
 #[test]
-#[ignore = "needs history to write files"]
 fn an_erased_device_leaves_no_byte_behind_and_cannot_come_back() {
     let mut hub = Hub::start();
     let (token, id) =

@@ -4,6 +4,7 @@ use std::{
     collections::HashSet,
     hash::{BuildHasher, RandomState},
     rc::Rc,
+    sync::Arc,
     time::Duration,
 };
 
@@ -36,7 +37,7 @@ const MOST_REMEMBERED: usize = 100_000;
 pub struct Client {
     clock: Clock,
     id: String,
-    addressing: Rc<Addressing>,
+    addressing: Arc<Addressing>,
     board: Option<Rc<Board>>,
     /// Taken out while it is used, so that a dropped future leaves no half-used one behind.
     session: Option<Session>,
@@ -75,7 +76,7 @@ impl Client {
                 .home_assistant
                 .as_ref()
                 .map(|own| Rc::new(Board::new(own, &addressing, settings.every, sender))),
-            addressing: Rc::new(addressing),
+            addressing: Arc::new(addressing),
             session: None,
             upkeep: watch::Sender::default(),
             accepted: HashSet::new(),

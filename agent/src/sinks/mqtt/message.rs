@@ -1,6 +1,6 @@
 //! Records as messages. A batch's body is a row of them, which never leaves this process.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use umfeld_model::{
     Record,
@@ -66,7 +66,7 @@ pub struct Addressing {
 }
 
 impl Addressing {
-    pub fn encoder(self: Rc<Self>) -> Box<dyn Encoder> {
+    pub fn encoder(self: Arc<Self>) -> Box<dyn Encoder> {
         match self.format.layout {
             Layout::Batches => Box::new(Whole { inner: (self.format.encoder)(), payload: Vec::new(), to: self }),
             _ => Box::new(Singly(self)),
@@ -91,7 +91,7 @@ impl Addressing {
 }
 
 /// A message for each record, or for each node if the topic depends on that.
-struct Singly(Rc<Addressing>);
+struct Singly(Arc<Addressing>);
 
 impl Encoder for Singly {
     fn push(&mut self, record: &Record, body: &mut Vec<u8>) {
@@ -114,7 +114,7 @@ impl Encoder for Singly {
 
 /// One message for the batch.
 struct Whole {
-    to: Rc<Addressing>,
+    to: Arc<Addressing>,
     inner: Box<dyn Encoder>,
     payload: Vec<u8>,
 }

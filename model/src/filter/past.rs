@@ -3,23 +3,22 @@
 //! Records are stored nearly in the order of their times: a scan is stored when it ends, and an
 //! import whenever it is made. So a stretch of each sensor's records is kept, and not only the last.
 
-use std::collections::{BTreeMap, VecDeque};
-
-use umfeld_model::{
-    Record, Text, Time, Value,
-    filter::{Latest, Reads},
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
 };
 
-use crate::{conditions::PUT_HOLDS_FOR, outbox::STATUS};
+use super::{Latest, Reads};
+use crate::{Record, Text, Time, Value};
 
+const STATUS: &str = "status";
 const MAX_SENSORS: usize = 64;
 /// The keys and nodes in one sensor's stretch: an hour of fixes.
 const STRETCH: usize = 32 << 10;
 
-#[derive(Default)]
+/// Of one device.
 pub struct Past {
-    /// That of the last record.
-    pub device: Text,
+    usual_hold_ms: i64,
     sensors: BTreeMap<Text, History>,
     latest: Latest,
 }
@@ -35,14 +34,20 @@ struct History {
 }
 
 impl Past {
+    /// A record holds for `usual_hold`, unless a `status` has given its sensor's period.
+    pub fn new(usual_hold: Duration) -> Self {
+        Self { usual_hold_ms: usual_hold.as_millis() as i64, sensors: BTreeMap::new(), latest: Latest::default() }
+    }
+
     pub fn note(&mut self, record: &Record, reads: &Reads) {
         if record.sensor == STATUS {
             self.note_status(record, reads);
         }
+        let usual_hold_ms = self.usual_hold_ms;
         if reads.needs(&record.sensor, record.nodes.is_some())
             && let Some(history) = self.history(&record.sensor)
         {
-            history.add(record);
+            history.add(record, usual_hold_ms);
         }
     }
 
@@ -89,7 +94,7 @@ impl History {
         self.records.partition_point(|(record, _)| record.time <= time)
     }
 
-    fn add(&mut self, record: &Record) {
+    fn add(&mut self, record: &Record, usual_hold_ms: i64) {
         let weight = |record: &Record| {
             1 + record.nodes.iter().flatten().chain([&record.values]).map(|fields| fields.len()).sum::<usize>()
         };
@@ -101,7 +106,7 @@ impl History {
             let Some((gone, _)) = gone else { break };
             self.weight -= weight(&gone);
         }
-        let until = record.time.millis() + self.holds_ms.unwrap_or(PUT_HOLDS_FOR.as_millis() as i64);
+        let until = record.time.millis() + self.holds_ms.unwrap_or(usual_hold_ms);
         self.records.insert(self.after(record.time), (record.clone(), until));
         self.shown = None;
     }
