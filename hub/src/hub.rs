@@ -53,7 +53,7 @@ pub struct Parts {
     /// Ends the writer, after the last checkpoint.
     closed: CancellationToken,
     pub(crate) tasks: TaskTracker,
-    _lock: File,
+    lock: File,
 }
 
 /// What follows from the log, and is kept in memory. Nobody waits for anything while holding it.
@@ -100,7 +100,7 @@ impl Hub {
             stopping: CancellationToken::new(),
             closed: CancellationToken::new(),
             tasks: TaskTracker::new(),
-            _lock: lock,
+            lock,
             settings,
             store,
             log,
@@ -118,13 +118,15 @@ impl Hub {
         self.stopping.cancel();
     }
 
-    /// Writes a last checkpoint. The folder is free once every handle is dropped.
+    /// Writes a last checkpoint. Afterwards the folder is free, and no other handle may be used.
     pub async fn close(self) -> Result<()> {
         self.stop();
         let saved = tokio::time::timeout(LAST_CHECKPOINT, self.checkpoint()).await;
         self.closed.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        // Closing the file would not do while a child process that is just starting shares it.
+        self.lock.unlock()?;
         saved.context("the last checkpoint took too long; the log still holds everything")?
     }
 

@@ -93,7 +93,10 @@ impl Health {
         let reported =
             Reported { state, reason: short("reason").unwrap_or_default(), remedy: short("remedy"), time: record.time };
         let is_news = |known: &Option<Reported>| known.as_ref().is_none_or(|known| known.time <= record.time);
+        let is_paused = self.agent.as_ref().is_some_and(|agent| agent.state == "paused");
         match subject {
+            // A phone dozes and sleeps through a pause too.
+            "agent" if is_paused && !matches!(reported.state.as_str(), "started" | "resumed") => {}
             "agent" if is_news(&self.agent) => {
                 if matches!(reported.state.as_str(), "started" | "reloaded") {
                     (self.participant, self.config_version) = (short("participant"), short("config_version"));
@@ -176,6 +179,16 @@ fn slot(hour: i64) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pause_lasts_until_the_owner_resumes() {
+        let mut health = Health::default();
+        for (state, shown) in [("paused", "paused"), ("dozing", "paused"), ("resumed", "resumed"), ("awake", "awake")] {
+            let values = [("subject", "agent"), ("state", state)].into_iter().collect();
+            health.note_status(&Record { values, ..Record::default() });
+            assert_eq!(health.agent.as_ref().unwrap().state, shown);
+        }
+    }
 
     #[test]
     fn coverage_counts_gaps_and_silence_within_the_last_day() {

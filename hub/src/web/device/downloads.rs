@@ -6,14 +6,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use maud::{Markup, html};
-use umfeld_model::{
-    Record, counted,
-    format::{Format, html::Findings},
-};
+use umfeld_model::{counted, format::html::Findings};
 
-use super::{range::Range, readable, records, visible_gaps};
+use super::range::Range;
 use crate::{
     Hub,
+    history::{Document, Export},
     refusal::Result,
     web::{
         inputs::Inputs,
@@ -38,30 +36,21 @@ pub fn links(id: &str, range: &Range, findings: &Findings) -> Markup {
     }
 }
 
-fn csv() -> Format {
-    "csv".parse().expect("it is a format")
+pub async fn table(State(hub): State<Hub>, visitor: Visitor, query: Inputs) -> Result<Response> {
+    download(&hub, &visitor, &query, false)
 }
 
-pub async fn table(State(hub): State<Hub>, visitor: Visitor, inputs: Inputs) -> Result<Response> {
+pub async fn gaps(State(hub): State<Hub>, visitor: Visitor, query: Inputs) -> Result<Response> {
+    download(&hub, &visitor, &query, true)
+}
+
+fn download(hub: &Hub, visitor: &Visitor, inputs: &Inputs, gaps: bool) -> Result<Response> {
     let id = inputs.text("id");
-    readable(&hub, &visitor, id)?;
-    let mut query = Range::of(&inputs)?.query(id);
+    super::readable(hub, visitor, id)?;
+    let mut query = Range::of(inputs)?.query(id);
     query.sensors.extend(inputs.all("sensor").map(Into::into));
-    let headers = attachment(&format!("{id}-{}", inputs.given("sensor").unwrap_or("records")), "csv", csv().media_type);
-    Ok((headers, Body::from_stream(records::table(hub, query, visitor.hide.clone(), csv()))).into_response())
-}
-
-pub async fn gaps(State(hub): State<Hub>, visitor: Visitor, inputs: Inputs) -> Result<Response> {
-    let id = inputs.text("id");
-    readable(&hub, &visitor, id)?;
-    let gaps = visible_gaps(&hub, &visitor, Range::of(&inputs)?.query(id)).await?;
-    let rows = Vec::from_iter((0..).zip(gaps).map(|(seq, gap)| Record {
-        device: id.into(),
-        seq,
-        time: gap.from,
-        sensor: "gap".into(),
-        values: gap.values(),
-        ..Record::default()
-    }));
-    Ok((attachment(&format!("{id}-gaps"), "csv", csv().media_type), csv().encode(&rows)).into_response())
+    let format = "csv".parse().expect("it is a format");
+    let Document { media_type, bytes } = hub.export(visitor, Export { query, format, gaps, ..Export::default() })?;
+    let stem = format!("{id}-{}", if gaps { "gaps" } else { inputs.given("sensor").unwrap_or("records") });
+    Ok((attachment(&stem, "csv", media_type), Body::from_stream(bytes)).into_response())
 }

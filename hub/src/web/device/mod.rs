@@ -5,7 +5,6 @@ mod downloads;
 mod erase;
 mod present;
 mod range;
-mod records;
 
 use axum::{
     extract::State,
@@ -19,7 +18,7 @@ use maud::{Markup, PreEscaped, html};
 use range::Range;
 use umfeld_model::{
     format::html::{Findings, Silences, moment},
-    gaps::{Cause, Gap},
+    gaps::Cause,
     grouped,
 };
 
@@ -54,16 +53,6 @@ pub fn routes() -> Routes {
 fn readable(hub: &Hub, visitor: &Visitor, id: &str) -> Result<Device> {
     visitor.may_read(id)?;
     hub.device(id).ok_or_else(|| Refusal::not_found(format_args!("there is no device {id:?}")))
-}
-
-async fn visible_gaps(hub: &Hub, visitor: &Visitor, query: history::Query) -> Result<Vec<Gap>> {
-    let mut gaps = records::gaps(hub, query).await?;
-    gaps.retain(|gap| !visitor.hide.hides_sensor(&gap.sensor));
-    if ["state", "reason"].iter().any(|key| visitor.hide.hides("status", key)) {
-        let hidden = Cause { state: "hidden".into(), reason: "the token may not see why".into() };
-        gaps.iter_mut().for_each(|gap| gap.causes = vec![hidden.clone()]);
-    }
-    Ok(gaps)
 }
 
 async fn page(State(hub): State<Hub>, visitor: Visitor, query: Inputs, headers: HeaderMap) -> Result<Response> {
@@ -111,7 +100,15 @@ impl Past {
                 }
             }
         }
-        silences.add(visible_gaps(hub, visitor, range.query(id)).await?);
+        let mut found = hub.gaps(range.query(id));
+        while let Some(mut gaps) = found.try_next().await? {
+            gaps.retain(|gap| !visitor.hide.hides_sensor(&gap.sensor));
+            if ["state", "reason"].iter().any(|key| visitor.hide.hides("status", key)) {
+                let hidden = Cause { state: "hidden".into(), reason: "the token may not see why".into() };
+                gaps.iter_mut().for_each(|gap| gap.causes = vec![hidden.clone()]);
+            }
+            silences.add(gaps);
+        }
         silences.finish();
         Ok(Self { findings, charts, silences })
     }
