@@ -26,6 +26,7 @@
 
 pub mod access;
 mod api;
+mod backup;
 pub mod cli;
 pub mod context;
 pub mod events;

@@ -1,5 +1,6 @@
 //! The HTTP API. Each file has the routes of one subject, and their OpenAPI description.
 
+mod backup;
 pub mod devices;
 mod events;
 pub mod extract;
@@ -41,6 +42,7 @@ const SUBJECTS: &[fn() -> Routes] = &[
     events::routes,
     subscriptions::routes,
     tokens::routes,
+    backup::routes,
 ];
 
 #[derive(utoipa::OpenApi)]

@@ -3,6 +3,7 @@
 mod config;
 mod devices;
 mod enrol;
+mod history;
 mod remote;
 mod serve;
 mod token;
@@ -28,6 +29,14 @@ enum Command {
     Config(config::Options),
     /// Makes, lists and revokes tokens
     Token(token::Options),
+    /// Prints history, or its gaps
+    Export(history::Export),
+    /// Removes all that the hub has of a device, and refuses it from then on
+    Erase(history::Erase),
+    /// Saves all that the running hub keeps in one file
+    Backup(history::Backup),
+    /// Makes a data folder from a backup
+    Restore(history::Restore),
 }
 
 pub fn main() -> ExitCode {
@@ -55,5 +64,9 @@ async fn run(command: Command) -> Result<()> {
         Command::Devices(options) => devices::run(options).await,
         Command::Config(options) => config::run(options).await,
         Command::Token(options) => token::run(options).await,
+        Command::Export(options) => history::export(options).await,
+        Command::Erase(options) => history::erase(options).await,
+        Command::Backup(options) => history::backup(options).await,
+        Command::Restore(options) => history::restore(options).await,
     }
 }

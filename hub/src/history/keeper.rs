@@ -119,7 +119,7 @@ impl Keeper {
     }
 }
 
-async fn get(shared: &Shared, path: &str) -> Result<Option<Bytes>> {
+pub async fn get(shared: &Shared, path: &str) -> Result<Option<Bytes>> {
     match async { shared.files.store.get(&path.into()).await?.bytes().await }.await {
         Err(NotFound { .. }) => Ok(None),
         read => read.map(Some).with_context(|| format!("cannot read the history's {path}")),

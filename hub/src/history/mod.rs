@@ -22,12 +22,16 @@ mod write;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use bytes::Bytes;
 pub use export::{Document, Export};
 use files::Files;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use keeper::Keeper;
-use manifest::Manifest;
+use manifest::{MANIFEST, Manifest, columns_path};
 use object_store::ObjectStore;
 use parking_lot::Mutex;
 use scan::Scan;
@@ -148,6 +152,25 @@ impl History {
         self.in_steps(move || scan.next_chunk())
     }
 
+    /// Each file's path and content, as of now. Tidying pauses until the stream is dropped.
+    pub(crate) async fn files(&self) -> Result<BoxStream<'static, Result<(Arc<str>, Bytes)>>> {
+        let mut keeper = self.keeper.lock().await;
+        keeper.settle().await?;
+        let (manifest, held) = (keeper.manifest(), (self.shared.clone(), self.backups.clone()));
+        let paths = manifest.folders.keys().map(|name| columns_path(name));
+        let paths = Vec::from_iter(paths.chain(manifest.files().map(|file| file.path.clone())));
+        let read = move |path: Arc<str>| {
+            let (shared, _) = held.clone();
+            async move {
+                let content = keeper::get(&shared, &path).await?.context("a device was erased meanwhile")?;
+                Ok((path, content))
+            }
+        };
+        Ok(stream::iter([Ok((MANIFEST.into(), manifest.encode().into()))])
+            .chain(stream::iter(paths).then(read))
+            .boxed())
+    }
+
     /// Of the records that any of the queries selects. They all ask for the same device.
     fn scan(&self, mut queries: Vec<Query>) -> Scan {
         queries.iter_mut().for_each(|query| query.from = query.from.max(self.oldest()));
@@ -165,6 +188,6 @@ impl History {
             let (item, step) = tokio::task::spawn_blocking(move || ((step(), turn).0, step)).await?;
             Ok(item?.map(|item| (item, (step, turns))))
         };
-        futures_util::stream::try_unfold((step, self.shared.turns.clone()), take_turn).boxed()
+        stream::try_unfold((step, self.shared.turns.clone()), take_turn).boxed()
     }
 }

@@ -10,6 +10,7 @@ mod enrolment;
 mod events;
 mod fleet;
 mod formats;
+mod history;
 mod ingest;
 mod pages;
 mod receipts;

@@ -1,6 +1,7 @@
 //! The agent and the hub against the real programs that read their formats.
 
 mod files;
+mod history;
 mod hub;
 mod mqtt;
 mod pages;
