@@ -72,7 +72,7 @@ impl Hub {
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let response = request.send().await.inspect_err(|_| self.forget_connections())?;
         let status = response.status();
-        if status.is_success() {
+        if status.is_success() || status == reqwest::StatusCode::NOT_MODIFIED {
             return Ok(response);
         }
         let Problem { error: reason } = read(response, REFUSAL_BYTES).await?;
@@ -132,7 +132,12 @@ pub(crate) fn with_query(request: RequestBuilder, query: &str) -> Result<Request
     Ok(RequestBuilder::from_parts(http, request))
 }
 
-async fn read<T: DeserializeOwned>(mut response: Response, limit: usize) -> Result<T, Error> {
+async fn read<T: DeserializeOwned>(response: Response, limit: usize) -> Result<T, Error> {
+    let not_a_hub = Error::NotAHub(response.status().as_u16());
+    serde_json::from_slice(&body(response, limit).await?).map_err(|_| not_a_hub)
+}
+
+pub(crate) async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
     let (not_a_hub, mut body) = (Error::NotAHub(response.status().as_u16()), Vec::new());
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {
@@ -140,7 +145,7 @@ async fn read<T: DeserializeOwned>(mut response: Response, limit: usize) -> Resu
         }
         body.extend_from_slice(&chunk);
     }
-    serde_json::from_slice(&body).map_err(|_| not_a_hub)
+    Ok(body)
 }
 
 #[cfg(test)]

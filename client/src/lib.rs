@@ -26,6 +26,7 @@ pub mod fleet;
 mod hub;
 mod link;
 mod listening;
+pub mod nearby;
 mod stream;
 mod trust;
 

@@ -19,6 +19,7 @@ use crate::{
     log::{Entry, Job, Mark, Order, Unsaved, Writer},
     metrics::Metrics,
     now,
+    proximity::{HIT, Proximity},
     seams::{Change, Log, Position, Seams, Store},
     tls::Identity,
 };
@@ -38,6 +39,7 @@ pub struct Parts {
     pub(crate) log: Box<dyn Log>,
     pub(crate) tokens: Tokens,
     pub(crate) roster: Roster,
+    pub(crate) proximity: Proximity,
     pub(crate) live: Mutex<Live>,
     /// `None` without TLS.
     pub(crate) identity: Option<Identity>,
@@ -89,6 +91,7 @@ impl Hub {
         let hub = Self(Arc::new(Parts {
             history: History::open(files).await?.with_retention(settings.retention),
             tokens: Tokens::load(store.clone(), folder).await?,
+            proximity: Proximity::load(&*store).await?,
             identity: Identity::load(&settings)?,
             live: Mutex::new(live),
             bytes_in_flight: Arc::new(Semaphore::new(limits::BYTES_IN_FLIGHT)),
@@ -138,6 +141,7 @@ impl Hub {
             for (chore, outcome) in [
                 ("a checkpoint", self.checkpoint().await),
                 ("tidying the history", self.tidy_history().await),
+                ("watching nodes", self.watch_nodes().await.map_err(Into::into)),
                 ("ending leases", self.end_leases(opened).await.map_err(Into::into)),
                 ("announcing silent devices", self.announce_silence(opened).await.map_err(Into::into)),
             ] {
@@ -164,6 +168,8 @@ impl Live {
     pub fn apply(&mut self, position: Position, received: Time, entry: Entry) {
         let Self { devices, broker } = self;
         match entry {
+            // A visitor is no device of the fleet.
+            Entry::Records(batch) if batch.iter().next().is_some_and(|record| record.sensor == HIT) => {}
             Entry::Records(batch) => {
                 let topic = broker.watched_topic(batch.device());
                 devices.note(&batch, received, topic.is_some(), |index, record, context| {

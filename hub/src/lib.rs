@@ -38,6 +38,7 @@ mod ingest;
 pub mod limits;
 mod log;
 mod metrics;
+pub mod proximity;
 mod refusal;
 mod seams;
 mod server;

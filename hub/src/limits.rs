@@ -53,3 +53,11 @@ pub const STREAKS: usize = 4_000_000;
 /// Notifications that wait, for one subscription and for all.
 pub const MAILBOX_BYTES: usize = 32 << 20;
 pub const MAIL_BYTES: usize = 1 << 30;
+
+pub const RULES: usize = 5_000_000;
+/// With its places, of an owner that is not the admin.
+pub const RULES_OF_AN_OWNER: usize = 10_000;
+/// A lookup adds no further rule past so many items.
+pub const ITEMS_FOUND: usize = 1000;
+/// A scan that is older than this when it arrives is no live visit.
+pub const LIVE_MS: i64 = 120_000;

@@ -40,6 +40,9 @@ pub struct Settings {
     /// Removes a subscription whose client has been away for so long
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "30d")]
     pub lease: Duration,
+    /// A node with content counts as not heard after this
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "3d")]
+    pub unheard_after: Duration,
     /// How often new records go from the log into Parquet files. They are durable either way
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "1m")]
     pub checkpoint_every: Duration,

@@ -41,6 +41,11 @@ impl Fields {
         self.iter().find(|(k, _)| k == key).map(|(_, value)| value)
     }
 
+    /// A float must stay finite.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.0.iter_mut().find(|(k, _)| k == key).map(|(_, value)| value)
+    }
+
     /// Renames each key once, unless its new name is taken: that would lose a value.
     pub fn rename<'a>(&mut self, new_name: impl Fn(&str) -> Option<&'a Text>) {
         for at in 0..self.len() {

@@ -4,6 +4,7 @@
 
 pub mod api;
 mod bytes;
+pub mod content;
 mod count;
 mod duration;
 mod fields;

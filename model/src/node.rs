@@ -7,10 +7,42 @@ use crate::{Fields, Text};
 /// An address in any usual spelling, in the records' own: `02:1A:B0:00:00:01`, `02-1a-b0-00-00-01`,
 /// `021a.b000.0001` and `021ab0000001` are all `02:1a:b0:00:00:01`.
 pub fn mac(text: &str) -> Option<Text> {
-    let digits: Vec<_> = text.chars().filter(|c| !":-.".contains(*c)).map(|c| c.to_ascii_lowercase()).collect();
-    let pairs = digits.chunks(2).map(Text::from_iter);
-    (digits.len() == 12 && digits.iter().all(char::is_ascii_hexdigit))
-        .then(|| pairs.collect::<Vec<_>>().join(":").into())
+    let (mut spelled, mut digits) = (*b"00:00:00:00:00:00", text.bytes().filter(|byte| !b":-. ".contains(byte)));
+    for at in (0..12).map(|digit| digit + digit / 2) {
+        spelled[at] = digits.next().filter(u8::is_ascii_hexdigit)?.to_ascii_lowercase();
+    }
+    Text::from_utf8(spelled).ok().filter(|_| digits.next().is_none())
+}
+
+/// An address, or a beacon's id, from any usual spelling into that of [`mac`] or [`beacon_id`].
+pub fn id(text: &str) -> Result<Text, String> {
+    let lower = text.trim().to_lowercase();
+    let parts = Vec::from_iter(lower.split([':', '/', ',', ';', ' ']).filter(|part| !part.is_empty()));
+    let digits = |part: &str, count| {
+        let digits = part.trim_matches(['{', '}']).trim_start_matches("0x").replace('-', "");
+        (digits.len() == count && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(digits)
+    };
+    let beacon = || match parts[..] {
+        [uuid, major, minor] => {
+            let (uuid, major, minor) = (digits(uuid, 32)?, major.parse::<u16>().ok()?, minor.parse::<u16>().ok()?);
+            let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &uuid[group]).join("-");
+            Some(format_compact!("{uuid}:{major}:{minor}"))
+        }
+        [namespace, instance] => Some(format_compact!("{}:{}", digits(namespace, 20)?, digits(instance, 12)?)),
+        _ => None,
+    };
+    let expected = "a MAC address, an iBeacon's UUID:MAJOR:MINOR or an Eddystone's NAMESPACE:INSTANCE";
+    mac(&lower).or_else(beacon).ok_or_else(|| format!("{:?} is not {expected}", &text[..text.floor_char_boundary(80)]))
+}
+
+/// The [`id`]s of a node that was heard: the beacon's own first, since its address may change.
+pub fn ids(node: &Fields) -> impl Iterator<Item = Text> {
+    let beacon = beacon_id(node).and_then(|beacon| id(&beacon).ok());
+    beacon.into_iter().chain(node.get("mac").and_then(|address| mac(address.as_str()?)))
+}
+
+pub fn signal(node: &Fields) -> Option<f64> {
+    node.get("rssi_dbm")?.as_f64()
 }
 
 /// What a beacon calls itself, whatever its address: `UUID:MAJOR:MINOR` or `NAMESPACE:INSTANCE`.
@@ -50,7 +82,7 @@ impl NodeName {
 
     /// A node that it fits has one of these among its [`spellings`].
     pub fn spellings(&self) -> impl Iterator<Item = Text> {
-        self.mac.clone().into_iter().chain([self.lower_case.clone()])
+        self.mac.iter().filter(|mac| **mac != self.lower_case).chain([&self.lower_case]).cloned()
     }
 
     pub fn fits(&self, node: &Fields) -> bool {
@@ -64,5 +96,30 @@ impl NodeName {
             }
             _ => false,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_node_has_one_id_in_every_spelling() {
+        for (spellings, id) in [
+            (
+                &["02:1A:B0:00:00:01", "02-1a-b0-00-00-01", "021a.b000.0001", " 02 1a b0 00 00 01", "021AB0000001"][..],
+                "02:1a:b0:00:00:01",
+            ),
+            (
+                &["{00112233-4455-6677-8899-AABBCCDDEEFF}, 12, 003", "00112233445566778899aabbccddeeff/12/3"],
+                "00112233-4455-6677-8899-aabbccddeeff:12:3",
+            ),
+            (&["0x00112233445566778899 0xAABBCCDDEEFF"], "00112233445566778899:aabbccddeeff"),
+        ] {
+            spellings.iter().chain([&id]).for_each(|text| assert_eq!(super::id(text).unwrap(), id));
+        }
+        for text in
+            ["", "02:1a:b0:00:00", "02:1a:b0:00:00:01:02", "00112233445566778899aabbccddeeff", "lobby", "ä:1:70000"]
+        {
+            assert!(super::id(text).is_err(), "{text}");
+        }
     }
 }

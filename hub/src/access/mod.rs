@@ -54,6 +54,10 @@ pub enum Scope {
     Read,
     Publish,
     Subscribe,
+    /// Looks up the content near a scan
+    Nearby,
+    /// Has rules and places of its own, and sees their visits
+    Content,
     /// All of these, and tokens, the fleet, erasure, webhooks and backups
     Admin,
 }
@@ -70,13 +74,16 @@ impl Client {
 
     /// Fills in the defaults, and checks the rest.
     fn completed(mut self) -> Result<Self> {
-        use Scope::{Admin, Publish, Read, Subscribe, Write};
+        use Scope::{Admin, Content, Nearby, Publish, Read, Subscribe, Write};
         if self.name.is_empty() {
             self.name = self.device.clone().unwrap_or_default();
         }
         if self.scopes.is_empty() {
-            self.scopes =
-                if self.device.is_some() { vec![Write, Read, Publish, Subscribe] } else { vec![Read, Subscribe] };
+            self.scopes = if self.device.is_some() {
+                vec![Write, Read, Publish, Subscribe, Nearby, Content]
+            } else {
+                vec![Read, Subscribe]
+            };
         }
         for name in self.device.iter().chain([&self.name]) {
             check_name(name).map_err(|fault| Refusal::invalid(format_args!("the name {fault}")))?;

@@ -1,11 +1,13 @@
 //! The HTTP API. Each file has the routes of one subject, and their OpenAPI description.
 
 mod backup;
+mod content;
 pub mod devices;
 mod events;
 pub mod extract;
 mod fleet;
 mod history;
+mod nearby;
 mod service;
 pub mod subscriptions;
 mod tokens;
@@ -43,6 +45,8 @@ const SUBJECTS: &[fn() -> Routes] = &[
     subscriptions::routes,
     tokens::routes,
     backup::routes,
+    content::routes,
+    nearby::routes,
 ];
 
 #[derive(utoipa::OpenApi)]
@@ -76,7 +80,9 @@ fn completed(mut description: openapi::OpenApi) -> openapi::OpenApi {
     let refusal =
         ResponseBuilder::new().description("A refusal, with its cause").content("application/json", problem).build();
     for path in description.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }

@@ -216,6 +216,9 @@ impl Hub {
         let erasure = async move {
             let clients =
                 Vec::from_iter(hub.tokens().into_iter().filter(|token| token.client.device.as_ref() == Some(&device)));
+            for owner in clients.iter().map(|token| &token.client.name).chain([&device]) {
+                hub.remove_content_of(owner).await?;
+            }
             hub.write(vec![Order::Erase { device }.into()]).await?;
             for token in clients {
                 hub.revoke(&token.client.name).await?;

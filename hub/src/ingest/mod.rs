@@ -73,6 +73,9 @@ impl Upload {
 
     fn take(&mut self, record: &mut Record) -> std::result::Result<(), String> {
         check_name(&record.sensor).map_err(|fault| format!("the sensor's name {fault}"))?;
+        if record.sensor == crate::proximity::HIT {
+            return Err("only the hub writes that sensor".into());
+        }
         if !record.run.is_empty() {
             check_name(&record.run).map_err(|fault| format!("the run {fault}"))?;
         }
@@ -91,11 +94,12 @@ impl Upload {
             (false, _) => record.seq,
             // Nothing tells it from an equal reading of another moment.
             (true, UNTIMED) => fastrand::u64(..),
-            (true, time) => hash(&[&time.millis().to_le_bytes(), record.sensor.as_bytes(), b"\0", &self.row]),
+            (true, _) => identity(record, &self.row),
         };
         if record.time == UNTIMED {
             record.time = self.received;
         }
+        record.nodes.iter().for_each(|nodes| self.hub.note_heard(record.time, nodes));
         let (device, builder) = self.current.as_mut().expect("it was just set");
         builder.push(Stored::new(record, id, &self.row));
         if builder.size() >= BATCH_BYTES {
@@ -131,6 +135,8 @@ impl Upload {
     }
 }
 
-fn hash(parts: &[&[u8]]) -> u64 {
+/// Of a record without a run.
+pub fn identity(record: &Record, row: &[u8]) -> u64 {
+    let parts = [&record.time.millis().to_le_bytes(), record.sensor.as_bytes(), b"\0", row];
     u64::from_le_bytes(*digest(&SHA256, &parts.concat()).as_ref().first_chunk().expect("it has 32 bytes"))
 }

@@ -30,6 +30,12 @@ impl Latest {
         }
     }
 
+    /// For judging a scan that stands for all radios.
+    pub fn without_scans(mut self) -> Self {
+        self.0.values_mut().for_each(|known| known.record.nodes = None);
+        self
+    }
+
     /// Whether it still holds or not.
     pub fn get(&self, sensor: &str) -> Option<&Record> {
         self.0.get(sensor).map(|known| &known.record)

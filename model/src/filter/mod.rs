@@ -51,6 +51,8 @@ pub struct Reads {
     pub scans: bool,
     /// As in `wifi.sees(..)`.
     pub scans_of: Vec<Text>,
+    /// Those that `sees` and `rssi` name.
+    pub nodes: Vec<NodeName>,
 }
 
 /// `key` of the record at hand, or `sensor.key` of the device.

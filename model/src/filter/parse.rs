@@ -136,7 +136,10 @@ impl Parser {
         self.reads.scans |= sensor.is_none();
         self.reads.scans_of.extend(sensor.clone());
         match &self.constants()?[..] {
-            [Value::Text(name)] if !name.is_empty() => Ok(Sought { sensor, node: NodeName::new(name) }),
+            [Value::Text(name)] if !name.is_empty() => {
+                self.reads.nodes.push(NodeName::new(name));
+                Ok(Sought { sensor, node: NodeName::new(name) })
+            }
             _ => Err(self.fault_from(start, "this takes one address, name or beacon id, in quotes")),
         }
     }

@@ -12,6 +12,7 @@ mod fleet;
 mod formats;
 mod history;
 mod ingest;
+mod nearby;
 mod pages;
 mod receipts;
 mod trackers;
