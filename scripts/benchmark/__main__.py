@@ -2,7 +2,7 @@
 
 import sys
 
-from . import bulk, hot, ingest, notify, sampling, soak, survey
+from . import bulk, hot, ingest, lookups, notify, sampling, soak, survey
 
 JOBS = {
     "1hz": sampling.at_1_hz,
@@ -14,6 +14,7 @@ JOBS = {
     "survey": survey.survey,
     "ingest": ingest.ingest,
     "notify": notify.notify,
+    "lookups": lookups.lookups,
     "soak": soak.soak,
 }
 

@@ -1,6 +1,12 @@
 //! Rules and places, for their owners.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use umfeld_model::{
@@ -12,11 +18,11 @@ use utoipa_axum::routes;
 
 use super::{
     Routes,
-    extract::{Caller, Id, Message, Query},
+    extract::{Body, Caller, Id, Message, Query},
 };
 use crate::{
     Hub, Refusal,
-    proximity::{Unheard, Visits, VisitsQuery},
+    proximity::{Unheard, Visits, VisitsQuery, table},
     refusal::Result,
 };
 
@@ -28,6 +34,7 @@ pub fn routes() -> Routes {
         .routes(routes!(show_rule, change_rule, replace_rule, remove_rule))
         .routes(routes!(add_place, list_places))
         .routes(routes!(show_place, change_place, remove_place))
+        .routes(routes!(import_rules, export_rules))
         .routes(routes!(visits))
         .routes(routes!(unheard))
 }
@@ -136,6 +143,36 @@ async fn replace_rule(
 #[utoipa::path(delete, path = "/v1/content/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT, description = "It is gone")))]
 async fn remove_rule(State(hub): State<Hub>, caller: Caller, id: Id) -> Result<StatusCode> {
     hub.remove_rule(&caller, id.of_content()?).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Adds the rules of a CSV file, and replaces those whose id it names
+///
+/// It takes all or none.
+#[utoipa::path(post, path = "/v1/content.csv", request_body(content = String, content_type = "text/csv"), responses((status = OK, description = "`imported` has their number", body = Object)))]
+async fn import_rules(State(hub): State<Hub>, caller: Caller, request: Request) -> Result<String> {
+    caller.acting_for(None)?;
+    let body = Body::upload(&hub, request).await?;
+    hub.import_rules(&caller, body.bytes.clone()).await.map(|count| format!("{{\"imported\":{count}}}\n"))
+}
+
+/// All rules as CSV, with a row for each item
+#[utoipa::path(get, path = "/v1/content.csv", params(Whose), responses((status = OK, description = "By owner and id", body = String, content_type = "text/csv")))]
+async fn export_rules(State(hub): State<Hub>, caller: Caller, Query(whose): Query<Whose>) -> Result<impl IntoResponse> {
+    let owners = whose.owner.map_or_else(|| hub.owners(&caller), |owner| Ok(vec![caller.acting_for(Some(&owner))?]))?;
+    let (mut owners, mut after) = (owners.into_iter().peekable(), None);
+    let pages = std::iter::from_fn(move || {
+        let (rules, mut rows) = (hub.rules(&caller, owners.peek()?, after, PAGE).ok()?, Vec::new());
+        rules.iter().for_each(|rule| table::write(rule, &mut rows));
+        after = rules.last().map(|rule| rule.id);
+        owners.next_if(|_| rules.is_empty());
+        Some(rows)
+    });
+    let rows = stream::iter([table::head()].into_iter().chain(pages)).map(Result::Ok);
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=content.csv"),
+    ];
+    Ok((headers, axum::body::Body::from_stream(rows)))
 }
 
 #[derive(Deserialize, ToSchema)]

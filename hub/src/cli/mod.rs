@@ -1,6 +1,7 @@
 //! The `umfeld-hub` program. Data goes to standard output, and messages to standard error.
 
 mod config;
+mod content;
 mod devices;
 mod enrol;
 mod history;
@@ -27,6 +28,8 @@ enum Command {
     Devices(devices::Options),
     /// Sets, shows and removes the configs that devices get
     Config(config::Options),
+    /// Imports and exports the rules of nearby content
+    Content(content::Options),
     /// Makes, lists and revokes tokens
     Token(token::Options),
     /// Prints history, or its gaps
@@ -63,6 +66,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Enrol(options) => enrol::run(options).await,
         Command::Devices(options) => devices::run(options).await,
         Command::Config(options) => config::run(options).await,
+        Command::Content(options) => content::run(options).await,
         Command::Token(options) => token::run(options).await,
         Command::Export(options) => history::export(options).await,
         Command::Erase(options) => history::erase(options).await,

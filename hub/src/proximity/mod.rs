@@ -3,6 +3,7 @@
 mod heard;
 mod lookup;
 mod rules;
+pub mod table;
 mod visits;
 
 use std::sync::Arc;

@@ -178,3 +178,28 @@ fn an_owner_learns_of_a_node_that_is_no_longer_heard() {
     );
     assert_eq!(hub.listen(&owner, &id, None).next().unwrap().1["properties"]["node"], mac(2));
 }
+
+#[test]
+fn rules_go_out_as_csv_and_come_back_the_same() {
+    let hub = Hub::start();
+    let items = json!([{"type": "text", "data": "=1+1; \"Café\",\nzwei"}, {"type": "phone", "data": "+49 30 123"}]);
+    hub.ask("POST /v1/content", json!({"node": mac(1), "where": "rssi('a,b') > -60", "active": false, "items": items}))
+        .ok();
+    let (rules, csv) = (hub.get("/v1/content"), hub.run("content export").ok().stdout);
+    assert!(csv.contains(r#","'=1+1"#) && csv.lines().count() == 3, "{csv}");
+    hub.sandbox.write("rules.csv", &csv);
+    assert_eq!(hub.run("content import rules.csv").records(), [json!({"imported": 1})]);
+    assert_eq!(hub.get("/v1/content"), rules);
+
+    let saved = "Our stands\r\n\r\nNode; Type ;DATA;Active\r\n02-00-00-00-00-02;Text;a, b;WAHR\r\n;;;\r\n020000000002;url;https://a.example/;\r\n";
+    let utf16 = Vec::from_iter("\u{feff}".encode_utf16().chain(saved.encode_utf16()).flat_map(u16::to_le_bytes));
+    Answer::to(hub.request(&hub.admin, "POST /v1/content.csv").body(utf16)).ok();
+    assert_eq!(texts(&hub, scan(&[(2, -50)])), "a, b https://a.example/");
+    for (rows, cause) in [
+        ("lobby,text,x", "line 3: \"lobby\" is not a MAC"),
+        ("020000000003,text,a,b", "line 3: it has a cell in no column"),
+    ] {
+        hub.ask("POST /v1/content.csv", format!("node,type,data\n020000000004,text,x\n{rows}")).is_refusal(400, cause);
+    }
+    assert_eq!(texts(&hub, scan(&[(4, -50)])), "", "a file with a fault adds nothing");
+}
