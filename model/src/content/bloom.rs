@@ -108,6 +108,14 @@ mod tests {
         }
     }
 
+    /// The bits were worked out from the manual, with the reference XXH64.
+    #[test]
+    fn the_layout_is_the_documented_one() {
+        let mut expected = [&b"UMBF\x01\x02\x07\0"[..], &[0; 64]].concat();
+        [132, 80, 28, 488, 436, 384, 332].into_iter().for_each(|bit: usize| expected[8 + bit / 8] |= 1 << (bit % 8));
+        assert_eq!(Bloom::of(["02:1a:b0:00:00:01"].into_iter(), false, true).bytes(), expected);
+    }
+
     #[test]
     fn only_the_name_that_is_wanted_leaves_the_device() {
         let bloom = Bloom::of(["02:00:00:00:00:01", "lobby"].into_iter(), true, false);
