@@ -135,6 +135,9 @@ impl Hub {
 
     async fn keep_house(self) {
         let opened = now();
+        if !self.live.lock().devices.erasing().is_empty() {
+            self.checkpoint_due.notify_one();
+        }
         loop {
             _ = tokio::time::timeout(self.settings.checkpoint_every, self.checkpoint_due.notified()).await;
             // Each is tried, whatever became of the others.
@@ -185,9 +188,9 @@ impl Live {
                 Order::Subscribe { id, owner, terms } => broker.subscribe(id, *owner, *terms, received),
                 Order::Unsubscribe { ids } => broker.unsubscribe(&ids),
                 Order::Dismiss { client } => broker.dismiss(&client),
-                Order::Erase { device } => {
+                Order::Erase { device, shares_name } => {
                     devices.erase(&device);
-                    broker.erase(&device);
+                    broker.erase(&device, shares_name);
                 }
             },
         }

@@ -42,6 +42,12 @@ pub const FOLDERS: usize = 128;
 /// Keys of one sensor's values, and of its nodes, with a column of their own. Further ones share a column.
 pub const COLUMNS: usize = 256;
 
+/// Of a device's context, in one notification. Filters see all of it.
+pub const PROPERTIES: usize = 1024;
+pub const PROPERTY_BYTES: usize = 64 << 10;
+/// Under way at once, for a client that is not the admin.
+pub const EXPORTS_OF_A_CLIENT: usize = 8;
+
 pub const TOPIC_BYTES: usize = 256;
 pub const TOPIC_LEVELS: usize = 16;
 pub const SUBSCRIPTIONS: usize = 1_000_000;

@@ -6,6 +6,10 @@ use compact_str::format_compact;
 
 use crate::{Fields, Record, Text, Time, Value};
 
+/// The state of a sensor that was taken out of the config.
+pub const REMOVED: &str = "removed";
+/// What a receiver says of an agent that it has nothing later from.
+pub const NOT_RECEIVED: &str = "not_received";
 pub const UNEXPLAINED: &str = "unexplained";
 
 /// Far above any config's sensors. Others can only come with `umfeld put`.
@@ -104,6 +108,11 @@ impl Gaps {
         None
     }
 
+    /// The last sign of life.
+    pub fn end(&self) -> Time {
+        self.end
+    }
+
     /// Takes the gaps that no later record can explain. Whoever does so needs bounded memory.
     pub fn settled(&mut self) -> impl Iterator<Item = Gap> {
         self.found.drain(..self.found.len().saturating_sub(UNSETTLED))
@@ -166,7 +175,7 @@ impl Gaps {
                     watch.stated = watch.stated.filter(|_| state != "started");
                 }
             }
-            ("agent", "stopped" | "unclean_exit" | "paused" | "dozing") => {
+            ("agent", "stopped" | "unclean_exit" | "paused" | "dozing" | NOT_RECEIVED) => {
                 self.sensors.values_mut().for_each(|watch| add(&mut watch.causes, &cause));
                 self.dozing = (state == "dozing").then_some(cause);
             }
@@ -183,6 +192,7 @@ impl Gaps {
                 }
             }
             ("agent" | "outbox", _) => {}
+            (_, REMOVED) => _ = self.sensors.remove(subject),
             _ => {
                 let Some(every) = millis("every_s") else { return };
                 let Some(watch) = self.watch(subject, time) else { return };

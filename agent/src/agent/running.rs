@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, rc::Rc, time::Duration};
 
 use anyhow::Result;
 use tokio::task::{AbortHandle, spawn_blocking, spawn_local, yield_now};
-use umfeld_model::{Fields, Record, Text, Time, Value};
+use umfeld_model::{Fields, Record, Text, Time, Value, gaps::REMOVED};
 
 use super::{Agent, sensing::sense};
 use crate::{
@@ -96,6 +96,10 @@ impl Running {
         agent.remember_setup();
         agent.announce_privacy_trouble();
         let mut old = std::mem::take(&mut self.sensors);
+        for name in old.keys().filter(|name| config.sensors.iter().all(|new| new.name != **name)) {
+            let values = [("subject", name.as_str()), ("state", REMOVED), ("reason", "it is no longer in the config")];
+            agent.record_status(Fields::from_iter(values));
+        }
         old.retain(|name, (settings, _)| {
             config.sensors.iter().any(|new| new.name == *name && new.settings == *settings)
         });

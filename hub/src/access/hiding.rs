@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use umfeld_model::{
     Record, Text,
     api::Notification,
-    filter::{Filter, POSITION, RADIOS},
+    filter::{Filter, POSITION},
     input::read_line,
 };
 
@@ -41,8 +41,9 @@ impl Hidden {
     }
 
     pub fn hides(&self, sensor: &str, key: &str) -> bool {
-        // `ssid_hex` is the same name in another spelling.
-        key == "ssid_hex" && self.hides(sensor, "ssid")
+        // `ssid_hex` is the same name in another spelling, and `ap_ssid` that of the joined network.
+        let alias = key.strip_suffix("_hex").or_else(|| key.strip_prefix("ap_"));
+        alias.is_some_and(|key| self.hides(sensor, key))
             || self.hides_sensor(sensor)
             || self.0.iter().any(|rule| rule == key)
             || self.keys_of(sensor).chain(self.keys_of("*")).any(|hidden| hidden == key)
@@ -74,8 +75,7 @@ impl Hidden {
         });
         let position = reads.position && ["lat", "lon"].into_iter().any(in_any_sensor);
         // Without a sensor's name, `sees` looks at any sensor's nodes.
-        let any_scan = reads.scans
-            && (self.0.iter().any(|rule| rule.ends_with(".*")) || RADIOS.iter().any(|radio| self.hides_sensor(radio)));
+        let any_scan = reads.scans && self.0.iter().any(|rule| rule.ends_with(".*") || !rule.contains('.'));
         let scans = any_scan
             || reads.scans_of.iter().any(|sensor| self.hides_sensor(sensor))
             || (reads.scans || !reads.scans_of.is_empty()) && NODE_KEYS.into_iter().any(in_any_sensor);
@@ -121,9 +121,17 @@ mod tests {
             ("gps.lat", &["gps.lat > 1", "lat > 48", "not within(48, 11, 9)"], "gps.speed_mps > 1"),
             (
                 "ssid",
-                &["sees('home')", "wifi.rssi('home') > -50", "network.ssid = 'a'", "ssid_hex = 'ff'"],
+                &[
+                    "sees('home')",
+                    "wifi.rssi('home') > -50",
+                    "network.ssid = 'a'",
+                    "ssid_hex = 'ff'",
+                    "network.ap_ssid_hex = 'ff'",
+                ],
                 "within(48, 11, 9)",
             ),
+            ("tags", &["sees('secret')"], "wifi.sees('home')"),
+            ("mac", &["network.ap_mac = 'a'"], "network.rx_bytes > 1"),
             ("wifi", &["sees('home')", "wifi.sees('home')", "wifi.fix_age_s > 1"], "ble.sees('tag')"),
             ("battery.level_pct", &["level_pct < 5", "battery.level_pct is null"], "ups.level_pct < 5"),
         ] {

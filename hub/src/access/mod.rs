@@ -75,6 +75,9 @@ impl Client {
     /// Fills in the defaults, and checks the rest.
     fn completed(mut self) -> Result<Self> {
         use Scope::{Admin, Content, Nearby, Publish, Read, Subscribe, Write};
+        for rule in self.hide.0.iter_mut().chain(self.topics.iter_mut().flatten()) {
+            *rule = rule.trim().into();
+        }
         if self.name.is_empty() {
             self.name = self.device.clone().unwrap_or_default();
         }

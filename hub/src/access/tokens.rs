@@ -171,6 +171,10 @@ impl Hub {
         self.write(vec![Order::Dismiss { client: name.into() }.into()]).await.map(drop)
     }
 
+    pub(crate) fn has_token(&self, name: &str) -> bool {
+        self.tokens.known.read().digests.contains_key(name)
+    }
+
     pub fn token(&self, name: &str) -> Option<Token> {
         let known = self.tokens.known.read();
         known.by_digest.get(known.digests.get(name)?).map(Holder::token)

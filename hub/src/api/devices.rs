@@ -31,6 +31,9 @@ pub struct Device {
     pub id: String,
     #[schema(value_type = String, format = DateTime)]
     pub last_contact: Time,
+    /// Or its first contact, if it has uploaded nothing.
+    #[schema(value_type = String, format = DateTime)]
+    pub last_upload: Time,
     /// It has missed three uploads.
     pub silent: bool,
     pub records: u64,
@@ -69,8 +72,9 @@ impl Device {
             reported.filter(|_| !["state", "reason", "remedy"].iter().any(|key| viewer.hide.hides("status", key)))
         };
         let stated = |key, text: Option<Text>| text.filter(|_| !viewer.hide.hides("status", key));
-        let silent = health.is_silent(now);
-        let shown = health.sensors.into_iter().filter(|(name, _)| !viewer.hide.hides_sensor(name));
+        let (silent, last_upload) = (health.is_silent(now), health.heard_at());
+        let shown =
+            health.sensors.into_iter().filter(|(name, sensor)| !sensor.is_removed() && !viewer.hide.hides_sensor(name));
         let sensors = shown.map(|(name, sensor)| {
             (
                 name.into(),
@@ -84,6 +88,7 @@ impl Device {
         Self {
             id: id.into(),
             last_contact: health.last_contact,
+            last_upload,
             silent,
             records: health.records,
             backlog: health.queued,

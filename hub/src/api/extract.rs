@@ -72,6 +72,7 @@ impl FromRequestParts<Hub> for Caller {
             }
             _ => Err(Refusal::new(StatusCode::UNAUTHORIZED, "send a token, as in `Authorization: Bearer TOKEN`")),
         }
+        .inspect(|client| _ = parts.extensions.insert(Arc::clone(client)))
         .map(Self)
     }
 }
@@ -133,8 +134,13 @@ impl Body {
                 return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the only `Content-Encoding` is gzip"));
             }
         };
+        let caller = request.extensions().get::<Arc<Client>>().cloned();
         let (mut body, mut bytes, mut room) = (request.into_body(), Vec::new(), None::<OwnedSemaphorePermit>);
         let mut book = |count: usize| {
+            // Those who have shown no token yet must leave room for uploads.
+            if caller.is_none() && hub.bytes_in_flight.available_permits() < limits::BYTES_IN_FLIGHT / 2 {
+                return Err(Refusal::unavailable("the hub is busy with other requests"));
+            }
             let more = hub.bytes_in_flight.clone().try_acquire_many_owned(count as u32);
             let more = more.map_err(|_| Refusal::unavailable("the hub is busy with other uploads"))?;
             match &mut room {
@@ -160,6 +166,9 @@ impl Body {
             let size = bytes.len() * 8;
             bytes = off_thread_if_large(size, move || unzip(&bytes, unpacked_limit)).await?;
             book(bytes.len())?;
+        }
+        if caller.is_some_and(|caller| !hub.has_token(&caller.name)) {
+            return Err(Refusal::new(StatusCode::UNAUTHORIZED, "the token was revoked while the body arrived"));
         }
         let start = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         Ok(Self { bytes: Bytes::from(bytes).slice(start..), _room: room })

@@ -144,6 +144,6 @@ async fn store(hub: &Hub, client: Arc<Client>, Report { name, records }: Report)
     if let Some(rejection) = receipt.rejected.first() {
         return Err(Refusal::invalid(&rejection.reason));
     }
-    device.inspect(|device| hub.note_contact(device, |_| {}));
+    device.inspect(|device| hub.note_contact(device, |health| health.last_upload = Some(health.last_contact)));
     Ok(receipt)
 }

@@ -58,6 +58,7 @@ async fn upload(State(hub): State<Hub>, caller: Caller, request: Request) -> Res
     let (receipt, device) = upload.finish().await?;
     if let Some(device) = sender.or(device) {
         hub.note_contact(&device, |health| {
+            health.last_upload = Some(health.last_contact);
             (health.queued, health.uploads_every_s) = (queued.or(health.queued), every.or(health.uploads_every_s))
         });
     }

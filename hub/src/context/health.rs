@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use umfeld_model::{Record, Text, Time, Value, gaps::longest_silence};
+use umfeld_model::{
+    Record, Text, Time, Value,
+    gaps::{REMOVED, longest_silence},
+};
 
 use crate::limits;
 
@@ -19,6 +22,8 @@ const USUAL_SILENCE_MS: i64 = HOUR_MS;
 #[serde(default)]
 pub struct Health {
     pub last_contact: Time,
+    /// Or, until there is one, the first contact. Polling for its config does not make a device report.
+    pub last_upload: Option<Time>,
     /// How many records the hub has accepted.
     pub records: u64,
     /// What it had left to send after its last upload, and how often it uploads, by its own word.
@@ -61,6 +66,8 @@ pub struct SensorHealth {
     pub every_ms: Option<i64>,
     pub heartbeat_ms: i64,
     pub last_reading: Option<Time>,
+    /// When that came.
+    received: Time,
     /// The first sign of it.
     since: Time,
     /// By the hour of the day, up to that of the last reading: the time between readings that was no gap.
@@ -69,7 +76,12 @@ pub struct SensorHealth {
 
 impl Health {
     pub fn is_silent(&self, now: Time) -> bool {
-        now.millis() - self.last_contact.millis() > self.longest_silence_ms()
+        now.millis() - self.heard_at().millis() > self.longest_silence_ms()
+    }
+
+    /// When its silence began, if it is silent.
+    pub fn heard_at(&self) -> Time {
+        self.last_upload.unwrap_or(self.last_contact)
     }
 
     pub fn longest_silence_ms(&self) -> i64 {
@@ -84,15 +96,15 @@ impl Health {
         self.sensors.get_mut(name)
     }
 
-    /// Gives the sensor whose last reading this ends.
-    pub(super) fn note_status<'a>(&mut self, record: &'a Record) -> Option<&'a str> {
+    /// Gives the sensor whose last reading this ends. A state counts whatever the device's clock says.
+    pub(super) fn note_status<'a>(&mut self, record: &'a Record, received: Time) -> Option<&'a str> {
         let text = |key| record.values.get(key).and_then(Value::as_str);
         let short = |key| text(key).map(|text| Text::from(&text[..text.floor_char_boundary(400)]));
         let millis = |key| Some((record.values.get(key)?.as_f64()?.clamp(0.0, 1e9) * 1000.0) as i64);
         let (subject, state) = (text("subject")?, short("state")?);
-        let reported =
-            Reported { state, reason: short("reason").unwrap_or_default(), remedy: short("remedy"), time: record.time };
-        let is_news = |known: &Option<Reported>| known.as_ref().is_none_or(|known| known.time <= record.time);
+        let time = record.time.min(received);
+        let reported = Reported { state, reason: short("reason").unwrap_or_default(), remedy: short("remedy"), time };
+        let is_news = |known: &Option<Reported>| known.as_ref().is_none_or(|known| known.time <= time);
         let is_paused = self.agent.as_ref().is_some_and(|agent| agent.state == "paused");
         match subject {
             // A phone dozes and sleeps through a pause too.
@@ -101,13 +113,18 @@ impl Health {
                 if matches!(reported.state.as_str(), "started" | "reloaded") {
                     (self.participant, self.config_version) = (short("participant"), short("config_version"));
                 }
+                if reported.state == "started" {
+                    // Each sensor that is still in the config says so next.
+                    let earlier = self.sensors.values_mut().filter_map(|sensor| sensor.reported.as_mut());
+                    earlier.filter(|told| told.time < time).for_each(|told| told.state = REMOVED.into());
+                }
                 self.agent = Some(reported);
             }
             "config" if is_news(&self.config) => self.config = Some(reported),
             "agent" | "config" | "outbox" | "privacy" => {}
             _ => {
                 umfeld_model::check_name(subject).ok()?;
-                let sensor = self.sensor(subject, record.time).filter(|sensor| is_news(&sensor.reported))?;
+                let sensor = self.sensor(subject, time).filter(|sensor| is_news(&sensor.reported))?;
                 sensor.every_ms = millis("every_s").or(sensor.every_ms);
                 sensor.heartbeat_ms = millis("heartbeat_s").unwrap_or(0);
                 sensor.reported = Some(reported);
@@ -145,18 +162,26 @@ impl SensorHealth {
         }
     }
 
+    /// It is no longer in the device's config.
+    pub fn is_removed(&self) -> bool {
+        self.has_stopped() && self.reported.as_ref().is_some_and(|reported| reported.state == REMOVED)
+    }
+
     fn has_stopped(&self) -> bool {
         self.reported.as_ref().is_some_and(|reported| {
-            !matches!(reported.state.as_str(), "working" | "throttled") && Some(reported.time) >= self.last_reading
+            !matches!(reported.state.as_str(), "working" | "throttled")
+                && Some(reported.time) >= self.last_reading.min(Some(self.received))
         })
     }
 
     /// Says whether it is the latest by observation time.
-    pub(super) fn note_reading(&mut self, time: Time) -> bool {
-        let last = self.last_reading.unwrap_or(time);
-        if time < last {
+    pub(super) fn note_reading(&mut self, time: Time, received: Time) -> bool {
+        // The last one cannot have been observed after it came, whatever it says.
+        if self.last_reading.is_some_and(|last| time < last.min(self.received)) {
             return false;
         }
+        let last = self.last_reading.map_or(time, |last| last.min(time));
+        self.received = received;
         (hour(last) + 1..=hour(time)).take(HOURS).for_each(|hour| self.covered_ms[slot(hour)] = 0);
         let interval = time.millis() - last.millis();
         if self.longest_silence_ms().is_some_and(|allowed| interval <= allowed) {
@@ -185,9 +210,17 @@ mod tests {
         let mut health = Health::default();
         for (state, shown) in [("paused", "paused"), ("dozing", "paused"), ("resumed", "resumed"), ("awake", "awake")] {
             let values = [("subject", "agent"), ("state", state)].into_iter().collect();
-            health.note_status(&Record { values, ..Record::default() });
+            health.note_status(&Record { values, ..Record::default() }, Time::MAX);
             assert_eq!(health.agent.as_ref().unwrap().state, shown);
         }
+    }
+
+    #[test]
+    fn a_device_that_only_polls_is_silent() {
+        let now = Time::saturating(2 * HOUR_MS);
+        assert!(
+            Health { last_contact: now, last_upload: Some(Time::saturating(0)), ..Health::default() }.is_silent(now)
+        );
     }
 
     #[test]
@@ -196,13 +229,13 @@ mod tests {
         let mut sensor = SensorHealth { every_ms: Some(60_000), ..SensorHealth::default() };
         assert_eq!(sensor.coverage(at(5)), Some(0.0));
         for minute in (0..=60).chain(120..=180) {
-            sensor.note_reading(at(minute));
+            sensor.note_reading(at(minute), at(minute));
         }
         assert_eq!(sensor.coverage(at(181)), Some(120.0 / 180.0));
         assert_eq!(sensor.coverage(at(240)), Some(0.5));
         assert_eq!(sensor.coverage(at(30 * 60)), Some(0.0));
         for minute in 2000..=4000 {
-            sensor.note_reading(at(minute));
+            sensor.note_reading(at(minute), at(minute));
         }
         assert_eq!(sensor.coverage(at(4000)), Some(1.0));
     }

@@ -10,7 +10,9 @@ pub use health::{Health, Reported, SensorHealth};
 use umfeld_model::{Fields, Record, Text, Time, api::Event, filter::Latest};
 
 use crate::{
-    Hub, Map, Set, limits,
+    Hub, Map, Set,
+    events::HUB,
+    limits,
     log::{Order, batch::Batch},
     now,
     refusal::Result,
@@ -71,23 +73,23 @@ impl Devices {
         let (Device { context, health }, record) =
             (self.all.entry(batch.device().clone()).or_default(), &mut self.record);
         record.device.clone_from(batch.device());
-        (health.last_contact, health.clock_ahead_s) = (received, None);
+        (health.last_contact, health.last_upload, health.clock_ahead_s) = (received, Some(received), None);
         health.records += batch.len() as u64;
         let mut skipped = Vec::new();
         for (index, stored) in (0..).zip(batch.iter()) {
+            if stored.sensor == STATUS && stored.read(record).is_ok() {
+                health.note_status(record, received).into_iter().for_each(|stopped| _ = context.expire(stopped));
+            }
             let ahead = stored.time.millis() - received.millis();
             if ahead > limits::CLOCK_AHEAD_MS {
                 health.clock_ahead_s = Some(ahead / 1000);
                 continue;
             }
             let until = if stored.sensor == STATUS {
-                if let Some(stopped) = stored.read(record).ok().and_then(|()| health.note_status(record)) {
-                    context.expire(stopped);
-                }
                 context.get(STATUS).is_none_or(|last| last.time <= stored.time).then_some(i64::MAX)
             } else {
                 let sensor = health.sensor(stored.sensor, stored.time);
-                sensor.and_then(|sensor| sensor.note_reading(stored.time).then(|| sensor.holds_until()))
+                sensor.and_then(|sensor| sensor.note_reading(stored.time, received).then(|| sensor.holds_until()))
             };
             let Some(until) = until else { continue };
             if !is_watched && stored.sensor != STATUS {
@@ -204,6 +206,7 @@ impl Hub {
         if devices.check_not_erased(id).is_ok() {
             let health = &mut devices.all.entry(id.clone()).or_default().health;
             health.last_contact = now();
+            health.last_upload.get_or_insert(health.last_contact);
             update(health);
             devices.changed.insert(id.clone());
         }
@@ -214,18 +217,27 @@ impl Hub {
         // A device that withdraws has no token left to try again with, so this must not end with its request.
         let (hub, device) = (self.clone(), device.clone());
         let erasure = async move {
-            let clients =
-                Vec::from_iter(hub.tokens().into_iter().filter(|token| token.client.device.as_ref() == Some(&device)));
-            for owner in clients.iter().map(|token| &token.client.name).chain([&device]) {
-                hub.remove_content_of(owner).await?;
-            }
-            hub.write(vec![Order::Erase { device }.into()]).await?;
-            for token in clients {
-                hub.revoke(&token.client.name).await?;
-            }
+            let shares_name = device == HUB || hub.token(&device).is_some_and(|token| token.client.device.is_none());
+            hub.write(vec![Order::Erase { device: device.clone(), shares_name }.into()]).await?;
+            hub.disown(&device).await?;
             Ok(hub.checkpoint().await?)
         };
         tokio::spawn(erasure).await.map_err(anyhow::Error::from)?
+    }
+
+    /// Removes a device's tokens, and the content that they own. The checkpoint that finishes an erasure does it again.
+    pub(crate) async fn disown(&self, device: &Text) -> Result<()> {
+        if !self.has_token(device) {
+            self.remove_content_of(device).await?;
+        }
+        for token in self.tokens().into_iter().filter(|token| token.client.device.as_ref() == Some(device)) {
+            self.remove_content_of(&token.client.name).await?;
+            match self.revoke(&token.client.name).await {
+                Err(refusal) if self.has_token(&token.client.name) => return Err(refusal),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Publishes on `hub/silent` when a device falls silent, and when it is back.
@@ -235,13 +247,13 @@ impl Hub {
             // While the hub was down, no device could reach it.
             let had_time = now.millis() - opened.millis() > health.longest_silence_ms();
             let silent = health.is_silent(now) && (had_time || health.announced_silent);
-            (silent != health.announced_silent).then(|| (id.clone(), silent, health.last_contact))
+            (silent != health.announced_silent).then(|| (id.clone(), silent, health.heard_at()))
         };
         let turned = Vec::from_iter(self.live.lock().devices.all.iter().filter_map(turned));
         for some in turned.chunks(1000) {
-            let event = |(id, silent, last_contact): &(Text, bool, Time)| {
+            let event = |(id, silent, last_upload): &(Text, bool, Time)| {
                 let mut properties =
-                    Fields::from_iter([("device", id.as_str()), ("last_contact", &last_contact.to_string())]);
+                    Fields::from_iter([("device", id.as_str()), ("last_upload", &last_upload.to_string())]);
                 properties.add("silent", *silent);
                 Event { topic: crate::events::topic::silence_of(id), properties, ..Event::default() }
             };

@@ -166,7 +166,7 @@ impl Broker {
     }
 
     /// Removes the device's own subscriptions, and every notification from or about it.
-    pub fn erase(&mut self, device: &Text) {
+    pub fn erase(&mut self, device: &Text, shares_name: bool) {
         #[derive(Deserialize)]
         struct Origin {
             topic: Text,
@@ -176,7 +176,7 @@ impl Broker {
         self.unsubscribe(&self.ids_where(|subscription| subscription.owner.device.as_ref() == Some(device)));
         let concerns = |letter: &Letter| {
             serde_json::from_slice::<Origin>(&letter.json)
-                .is_ok_and(|Origin { topic, from }| from == *device || topics.contains(&topic))
+                .is_ok_and(|Origin { topic, from }| from == *device && !shares_name || topics.contains(&topic))
         };
         self.subscriptions.values().for_each(|subscription| subscription.mailbox.queue.lock().remove_if(concerns));
         for topic in topics {

@@ -41,7 +41,7 @@ impl Broker {
     pub fn on_record(&mut self, id: u64, received: Time, topic: &Text, record: &Record, context: &Latest) {
         let as_event = || Event {
             topic: topic.clone(),
-            properties: properties(context, record.time),
+            properties: properties(context, record),
             data: Some(json(record)),
             to: None,
         };
@@ -50,7 +50,7 @@ impl Broker {
             return self.dispatch(&occasion, || notification(as_event(), &record.device, record.time));
         }
         let Some(event) = self.intercept(as_event(), &record.device) else { return };
-        if event.topic != *topic || event.properties != properties(context, record.time) {
+        if event.topic != *topic || event.properties != properties(context, record) {
             return self.dispatch_event(id, received, &record.device, record.time, event);
         }
         let to = event.to.clone();
@@ -162,14 +162,23 @@ fn step(terms: &Terms, streak: Option<u32>, matched: bool) -> (bool, Option<u32>
     }
 }
 
-/// The values that hold at `time`, each as `sensor.key`.
-fn properties(context: &Latest, time: Time) -> Fields {
-    let holding = || context.iter().filter(|(_, until)| time.millis() < *until).map(|(record, _)| record);
-    let mut properties = Fields::with_capacity(holding().map(|record| record.values.len()).sum());
-    for record in holding() {
-        properties.extend(
-            record.values.iter().map(|(key, value)| (Text::from_iter([&record.sensor, ".", key]), value.clone())),
-        );
+/// The values that hold when `changed` was observed, each as `sensor.key`. Its own come first, and a
+/// sensor is left out if it does not fit, so that a huge context cannot make each record costly.
+fn properties(context: &Latest, changed: &Record) -> Fields {
+    let others =
+        context.iter().filter(|(record, until)| changed.time.millis() < *until && record.sensor != changed.sensor);
+    let (mut properties, mut bytes) = (Fields::with_capacity(32), 0);
+    for record in [changed].into_iter().chain(others.map(|(record, _)| record)) {
+        if properties.len() + record.values.len() > limits::PROPERTIES {
+            continue;
+        }
+        let size: usize = record.values.iter().map(|(key, value)| key.len() + value.as_str().map_or(8, str::len)).sum();
+        if bytes + size <= limits::PROPERTY_BYTES {
+            bytes += size;
+            properties.extend(
+                record.values.iter().map(|(key, value)| (Text::from_iter([&record.sensor, ".", key]), value.clone())),
+            );
+        }
     }
     properties
 }

@@ -200,7 +200,7 @@ impl Queue {
     /// The next few after the id `after`, which moves on. An onlooker's reading counts for nothing.
     pub fn read(&mut self, after: &mut u64, is_onlooker: bool) -> Vec<Delivery> {
         let (Progress { dropped, missed, confirmed, .. }, mut deliveries) = (self.progress, Vec::new());
-        if *after < dropped && confirmed < dropped && (*after > 0 || missed > 0) {
+        if *after < dropped && confirmed < dropped {
             deliveries.push(Delivery::Missed(dropped, Missed { at_least: missed.max(1) }));
             *after = dropped;
         }

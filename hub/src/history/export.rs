@@ -1,6 +1,6 @@
 //! History as a document in any format, for someone who may not see all of it.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, future::ready, stream::BoxStream};
@@ -52,14 +52,27 @@ struct Pass {
 }
 
 impl Hub {
+    fn count_export(&self, viewer: &Client) -> Result<Arc<()>> {
+        let mut exports = self.history.exports.lock();
+        exports.retain(|_, own| Arc::strong_count(own) > 1);
+        let (own, limit) = (exports.entry(viewer.name.clone()).or_default(), crate::limits::EXPORTS_OF_A_CLIENT);
+        if Arc::strong_count(own) > limit && !viewer.has(Scope::Admin) {
+            let reason = format_args!("the token is at its limit of {limit} exports at once");
+            return Err(Refusal::new(axum::http::StatusCode::TOO_MANY_REQUESTS, reason));
+        }
+        Ok(own.clone())
+    }
+
     /// What the viewer may see of history. Nothing is read before the bytes are asked for.
     pub fn export(&self, viewer: &Client, mut export: Export) -> Result<Document> {
         export.check(viewer)?;
+        let under_way = self.count_export(viewer)?;
         let (format, oldest) = (export.format, self.history.oldest());
         let queries = if export.gaps { Finder::new(export.query.clone(), oldest).queries() } else { export.queries() };
         let mut pass = Pass::new(self.history.scan(queries), export, viewer.hide.clone(), oldest);
         let (mut encoder, mut is_preview) = (Some((format.encoder)()), format.previews);
         let step = move || {
+            let _ = &under_way;
             let (Some(writing), mut out) = (&mut encoder, Vec::new()) else { return Ok(None) };
             let show = if is_preview { Encoder::preview } else { Encoder::push };
             match pass.next()? {

@@ -2,7 +2,7 @@
 
 use umfeld_model::{
     Record, Text, Time, Value,
-    gaps::{Gap, Gaps},
+    gaps::{Gap, Gaps, NOT_RECEIVED},
 };
 
 use super::{Query, STATUS};
@@ -10,6 +10,9 @@ use crate::limits;
 
 /// Readings are read so far beyond the stretch, and a gap that reaches further is cut there.
 const MARGIN_MS: i64 = 86_400_000;
+
+/// A device that has sent nothing for so long has a gap up to now. Before that, an upload may be on its way.
+const OVERDUE_MS: i64 = 3_600_000;
 
 /// Takes records by device and time.
 pub struct Finder {
@@ -72,6 +75,18 @@ impl Finder {
 
     /// Ends the device at hand.
     pub fn finish(&mut self) {
+        let time = crate::now().min(self.last);
+        self.earlier.iter().for_each(|status| _ = self.gaps.push(status));
+        if !self.is_past_last && time.millis() - self.gaps.end().millis() > OVERDUE_MS {
+            let values =
+                [("subject", "agent"), ("state", NOT_RECEIVED), ("reason", "nothing later has reached the hub")];
+            self.gaps.push(&Record {
+                time,
+                sensor: STATUS.into(),
+                values: values.into_iter().collect(),
+                ..Record::default()
+            });
+        }
         let last = std::mem::take(&mut self.gaps).finish().into_iter().filter(|gap| self.asked.has_gap(gap));
         self.found.extend(last.map(|gap| (self.device.clone(), gap)));
         self.earlier.clear();

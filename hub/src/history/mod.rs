@@ -56,6 +56,8 @@ pub struct History {
     retention: Option<Duration>,
     /// Each backup under way has a clone.
     backups: Arc<()>,
+    /// By client. Each export under way has a clone, and holds memory.
+    exports: Mutex<crate::Map<Text, Arc<()>>>,
 }
 
 /// What readers need.
@@ -115,7 +117,7 @@ impl History {
         let turns = Arc::new(Semaphore::new(TURNS));
         let shared = Arc::new(Shared { files: Files::new(files), state: Mutex::default(), turns });
         let keeper = Keeper::open(shared.clone()).await?.into();
-        Ok(Self { shared, keeper, retention: None, backups: Arc::default() })
+        Ok(Self { shared, keeper, retention: None, backups: Arc::default(), exports: Mutex::default() })
     }
 
     /// Queries leave out what is older, whether or not it is removed yet.

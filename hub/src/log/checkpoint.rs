@@ -51,6 +51,9 @@ impl Hub {
 
     pub(crate) async fn checkpoint_with(&self, unsaved: &mut Unsaved) -> Result<()> {
         let erasing = self.live.lock().devices.erasing();
+        for device in &erasing {
+            self.disown(device).await?;
+        }
         self.save(unsaved).await?;
         if !erasing.is_empty() {
             self.history.erase(&erasing).await?;

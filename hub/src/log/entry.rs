@@ -46,6 +46,8 @@ pub enum Order {
     },
     Erase {
         device: Text,
+        /// Another client has its name, so the events from that name are not its own.
+        shares_name: bool,
     },
 }
 

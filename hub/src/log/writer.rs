@@ -173,7 +173,7 @@ impl Writer {
             self.mark = Mark { through: position, next: position + entry.width() };
             match &entry {
                 Entry::Records(batch) => self.hub.history.add(position, batch),
-                Entry::Order(Order::Erase { device }) => self.seen.forget(device),
+                Entry::Order(Order::Erase { device, .. }) => self.seen.forget(device),
                 _ => {}
             }
             live.apply(position, received, entry);

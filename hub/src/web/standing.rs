@@ -59,7 +59,7 @@ impl Standing {
 
     /// The worst first, and of the silent ones that which has been so for longest.
     pub fn rank(&self) -> (Tone, Option<Time>) {
-        (self.verdict().0, self.device.silent.then_some(self.device.last_contact))
+        (self.verdict().0, self.device.silent.then_some(self.device.last_upload))
     }
 
     pub fn halt(&self) -> Option<&Reported> {

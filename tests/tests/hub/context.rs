@@ -61,3 +61,49 @@ fn an_erased_device_leaves_no_byte_behind_and_cannot_come_back() {
     assert_eq!(Vec::from_iter(hub.history("").iter().map(|record| &record["device"])), ["stayer"; 2]);
     assert_eq!(hub.get(&format!("/v1/subscriptions/{id}"))["stored"], 2);
 }
+
+#[test]
+fn a_clock_that_is_a_little_ahead_holds_back_no_later_reading_and_any_clock_tells_states() {
+    let hub = Hub::start();
+    let blocked = record("a", 0, 7200, "status", json!({"subject": "wifi", "state": "blocked"}));
+    hub.upload(&[blocked, record("a", 1, 110, "battery", json!({"level_pct": 90}))]);
+    hub.upload(&[record("a", 2, 0, "battery", json!({"level_pct": 5}))]);
+    let device = hub.get("/v1/devices/a");
+    assert_eq!(device["context"]["battery"]["values"]["level_pct"], 5);
+    assert_eq!(device["sensors"]["wifi"]["status"]["state"], "blocked");
+}
+
+#[test]
+fn a_removed_sensor_is_no_trouble_and_a_device_that_drops_out_has_a_gap_up_to_now() {
+    let hub = Hub::start();
+    let status = |seq, seconds, subject, state| {
+        record("a", seq, seconds, "status", json!({"subject": subject, "state": state, "every_s": 60}))
+    };
+    hub.upload(&[
+        status(0, -9000, "cpu", "working"),
+        status(1, -8990, "agent", "started"),
+        status(2, -8990, "load", "working"),
+        status(3, -8990, "memory", "working"),
+        record("a", 4, -8980, "memory", json!({})),
+        status(5, -8970, "load", "removed"),
+    ]);
+    assert_eq!(Vec::from_iter(hub.get("/v1/devices/a")["sensors"].as_object().unwrap().keys()), ["memory"]);
+    let gaps = hub.history("device=a&gaps=true");
+    assert_eq!(
+        Vec::from_iter(gaps.iter().map(|gap| [&gap["values"]["subject"], &gap["values"]["state"]])),
+        [["memory", "not_received"]]
+    );
+}
+
+#[test]
+fn a_request_under_way_does_not_outlive_its_token() {
+    use std::io::Write;
+    let hub = Hub::start();
+    let (token, body) = (hub.token(json!({"device": "a"})), r#"{"topic":"t"}"#);
+    let mut socket = std::net::TcpStream::connect(hub.url.trim_start_matches("http://")).unwrap();
+    let head = format!("authorization: Bearer {token}\r\nconnection: close\r\ncontent-length: {}", body.len());
+    write!(socket, "POST /v1/subscriptions HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    hub.ask("DELETE /v1/devices/a", "").ok();
+    socket.write_all(body.as_bytes()).unwrap();
+    assert!(std::io::read_to_string(socket).unwrap().starts_with("HTTP/1.1 401"));
+}

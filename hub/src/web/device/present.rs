@@ -34,7 +34,7 @@ pub fn summary(standing: &Standing) -> Markup {
     html! {
         .bar { h1 { (name(&device.id)) } (standing.badges()) (standing.belonging()) }
         @if device.silent {
-            p.alert.bad { "It was last heard from " (ago(device.last_contact)) ". The states below are from then." }
+            p.alert.bad { "Nothing has come since " (ago(device.last_upload)) ". The states below are from then." }
         }
         @if let Some(halt) = standing.halt() { p.alert.warn { "The agent " (halt.state) " " (ago(halt.time)) ". " (why(halt)) } }
         @if let Some((_, reason)) = standing.config_trouble().filter(|(_, reason)| !reason.is_empty()) {
