@@ -159,6 +159,10 @@ async fn import_rules(State(hub): State<Hub>, caller: Caller, request: Request) 
 #[utoipa::path(get, path = "/v1/content.csv", params(Whose), responses((status = OK, description = "By owner and id", body = String, content_type = "text/csv")))]
 async fn export_rules(State(hub): State<Hub>, caller: Caller, Query(whose): Query<Whose>) -> Result<impl IntoResponse> {
     let owners = whose.owner.map_or_else(|| hub.owners(&caller), |owner| Ok(vec![caller.acting_for(Some(&owner))?]))?;
+    Ok(rules_as_csv(hub, caller, owners))
+}
+
+pub fn rules_as_csv(hub: Hub, caller: Caller, owners: Vec<Text>) -> impl IntoResponse {
     let (mut owners, mut after) = (owners.into_iter().peekable(), None);
     let pages = std::iter::from_fn(move || {
         let (rules, mut rows) = (hub.rules(&caller, owners.peek()?, after, PAGE).ok()?, Vec::new());
@@ -172,7 +176,7 @@ async fn export_rules(State(hub): State<Hub>, caller: Caller, Query(whose): Quer
         (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=content.csv"),
     ];
-    Ok((headers, axum::body::Body::from_stream(rows)))
+    (headers, axum::body::Body::from_stream(rows))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -1,7 +1,7 @@
 //! The HTTP API. Each file has the routes of one subject, and their OpenAPI description.
 
 mod backup;
-mod content;
+pub mod content;
 pub mod devices;
 mod events;
 pub mod extract;

@@ -83,6 +83,10 @@ impl Hub {
         Time::saturating(now().millis() - self.settings.unheard_after.as_millis() as i64 - GRAIN_MS)
     }
 
+    pub(crate) fn is_unheard(&self, node: &str) -> bool {
+        self.proximity.heard.0.lock().nodes.get(node).is_none_or(|last| last.hour < self.heard_before())
+    }
+
     /// The owner's nodes that no device has heard lately, longest silence first.
     pub fn unheard(&self, client: &Client, owner: Option<&str>) -> Result<Vec<Unheard>> {
         let (owner, limit, catalogue) =

@@ -220,7 +220,7 @@ impl Hub {
             change(&mut place.name, &mut place.nodes);
             let place = place.checked().map_err(Refusal::invalid)?;
             check_name_is_free(catalogue, &place)?;
-            let renamed = Vec::from_iter(bound_to(catalogue, old).filter(|_| old.name != place.name).cloned());
+            let renamed = Vec::from_iter(catalogue.rules_bound_to(old).filter(|_| old.name != place.name).cloned());
             edits.extend(renamed.iter().map(|rule| Edit::RemoveRule(rule.id)));
             edits.push(Edit::PutPlace(place.clone()));
             let follow = |rule: Rule| Rule { draft: Draft { place: Some(place.name.clone()), ..rule.draft }, ..rule };
@@ -232,15 +232,17 @@ impl Hub {
 
     /// Refuses while it has rules, so that no content goes by accident.
     pub async fn remove_place(&self, client: &Client, id: Id) -> Result<()> {
-        self.edit_content(|catalogue, edits| match bound_to(catalogue, own_place(catalogue, client, id)?).count() {
-            0 => {
-                edits.push(Edit::RemovePlace(id));
-                Ok(())
+        self.edit_content(|catalogue, edits| {
+            match catalogue.rules_bound_to(own_place(catalogue, client, id)?).count() {
+                0 => {
+                    edits.push(Edit::RemovePlace(id));
+                    Ok(())
+                }
+                count => Err(Refusal::conflict(format_args!(
+                    "the place has {}; remove or move those first",
+                    umfeld_model::counted(count as u64, "rule")
+                ))),
             }
-            count => Err(Refusal::conflict(format_args!(
-                "the place has {}; remove or move those first",
-                umfeld_model::counted(count as u64, "rule")
-            ))),
         })
         .await
     }
@@ -255,6 +257,11 @@ impl Hub {
         Ok(self.proximity.catalogue.read().places_of(owner).cloned().collect())
     }
 
+    /// For a page that copies out the little it shows. Edits wait meanwhile, and the caller checks whose it is.
+    pub(crate) fn with_catalogue<T>(&self, read: impl FnOnce(&Catalogue) -> T) -> T {
+        read(&self.proximity.catalogue.read())
+    }
+
     /// Removes all of an owner's rules and places.
     pub(crate) async fn remove_content_of(&self, owner: &str) -> Result<()> {
         self.edit_content(|catalogue, edits| {
@@ -264,10 +271,6 @@ impl Hub {
         })
         .await
     }
-}
-
-fn bound_to<'a>(catalogue: &'a Catalogue, place: &'a Place) -> impl Iterator<Item = &'a Rule> {
-    catalogue.rules_of(&place.owner).filter(|rule| rule.draft.place.as_ref() == Some(&place.name))
 }
 
 fn check_name_is_free(catalogue: &Catalogue, place: &Place) -> Result<()> {

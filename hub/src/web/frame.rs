@@ -8,6 +8,7 @@ use crate::access::Scope;
 /// Each is shown to those who have its scope.
 pub const NAVIGATION: &[(&str, &str, Scope)] = &[
     ("/", "Fleet", Scope::Read),
+    ("/content", "Content", Scope::Content),
     ("/enrolment", "Enrolment", Scope::Admin),
     ("/configs", "Configs", Scope::Admin),
     ("/subscriptions", "Subscriptions", Scope::Subscribe),
@@ -33,18 +34,26 @@ pub fn public(title: &str, body: Markup) -> Markup {
     document(title, html! {}, body)
 }
 
+/// With no script, and no way to the other pages.
+pub fn bare(title: &str, body: Markup) -> Markup {
+    html! { (DOCTYPE) html lang="en" { head { (head(title)) meta name="robots" content="noindex"; } body { main { (body) } } } }
+}
+
+fn head(title: &str) -> Markup {
+    html! {
+        meta charset="utf-8";
+        meta name="viewport" content="width=device-width, initial-scale=1";
+        title { (title) " · Umfeld" }
+        link rel="icon" href="/static/icon.svg";
+        @for style in ["page", "hub", "views", "content"] { link rel="stylesheet" href={ "/static/" (style) ".css" }; }
+    }
+}
+
 fn document(title: &str, menu: Markup, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · Umfeld" }
-                link rel="icon" href="/static/icon.svg";
-                @for style in ["page", "hub", "views"] { link rel="stylesheet" href={ "/static/" (style) ".css" }; }
-                script type="module" src="/static/hub.js" {}
-            }
+            head { (head(title)) script type="module" src="/static/hub.js" {} }
             body {
                 header { a.brand href="/" { img src="/static/icon.svg" alt=""; "Umfeld" } (menu) }
                 p #stale .alert.bad role="alert" hidden { "The hub does not answer. What this page shows may be out of date." }

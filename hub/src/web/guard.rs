@@ -53,7 +53,7 @@ pub async fn finish(hub: &Hub, request: &HeaderMap, mut response: Response) -> R
     }
     let tiles = hub.settings.tiles.as_ref();
     let policy = format!(
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'{}; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:{}; \
          form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
         tiles.map(|tiles| format!(" {}", tiles.origin)).unwrap_or_default()
     );

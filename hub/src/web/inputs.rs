@@ -1,7 +1,7 @@
 //! What a visitor typed or chose, kept as text so that a refused form can show it again.
 
 use axum::{
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request},
     http::{StatusCode, header, request::Parts},
 };
 use maud::{Markup, html};
@@ -14,6 +14,8 @@ use crate::{
     refusal::Result,
 };
 
+const MAX_FIELDS: usize = 1000;
+
 /// As an extractor, those of the query.
 #[derive(Default)]
 pub struct Inputs {
@@ -23,6 +25,9 @@ pub struct Inputs {
 
 /// Those of the body.
 pub struct Form(pub Inputs);
+
+/// The same with the limit of an upload, for a form that holds images.
+pub struct LargeForm(pub Inputs);
 
 impl FromRequestParts<Hub> for Inputs {
     type Rejection = Refusal;
@@ -36,15 +41,42 @@ impl FromRequest<Hub> for Form {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, hub: &Hub) -> Result<Self> {
-        let body = Body::message(hub, request).await?;
-        let request = Request::post("/").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let request = request.body(body.bytes.into()).map_err(anyhow::Error::from)?;
-        let axum::Form(pairs) = axum::Form::from_request(request, hub).await.map_err(Refusal::invalid)?;
-        Ok(Self(Inputs { pairs, refusal: None }))
+        Inputs::of(Body::message(hub, request).await?).await.map(Self)
+    }
+}
+
+impl FromRequest<Hub> for LargeForm {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, hub: &Hub) -> Result<Self> {
+        Inputs::of(Body::upload(hub, request).await?).await.map(Self)
     }
 }
 
 impl Inputs {
+    async fn of(body: Body) -> Result<Self> {
+        // Each pair takes far more memory than its bytes.
+        if memchr::memchr_iter(b'&', &body.bytes).count() >= MAX_FIELDS {
+            return Err(Refusal::invalid(format_args!("a form has at most {MAX_FIELDS} fields")));
+        }
+        let request = Request::post("/").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+        let mut request = request.body(body.bytes.into()).map_err(anyhow::Error::from)?;
+        DefaultBodyLimit::disable().apply(&mut request);
+        let axum::Form(pairs) = axum::Form::from_request(request, &()).await.map_err(Refusal::invalid)?;
+        Ok(Self { pairs, refusal: None })
+    }
+
+    /// `None` removes it.
+    pub fn set(&mut self, name: &str, value: Option<impl ToString>) {
+        self.pairs.retain(|(key, _)| key != name);
+        self.pairs.extend(value.map(|value| (name.into(), value.to_string())));
+    }
+
+    /// Even if it is empty, as a button's may be.
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         self.pairs.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
@@ -97,6 +129,11 @@ impl Inputs {
         html! {
             label { (label) input name=(name) value=(self.text(name)) placeholder=(example) autocapitalize="off" spellcheck="false"; }
         }
+    }
+
+    /// Hands on those that are there.
+    pub fn hidden(&self, names: &[&str]) -> Markup {
+        html! { @for name in names.iter().filter(|name| self.has(name)) { input type="hidden" name=(name) value=(self.text(name)); } }
     }
 
     pub fn checkbox(&self, name: &str, value: &str, label: &str) -> Markup {

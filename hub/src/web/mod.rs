@@ -3,6 +3,7 @@
 //! All markup is made here, where `maud` escapes it. The script only fetches and moves it.
 
 mod configs;
+mod content;
 mod device;
 mod enrolment;
 mod fleet;
@@ -34,6 +35,7 @@ const SUBJECTS: &[fn() -> Routes] = &[
     session::routes,
     fleet::routes,
     device::routes,
+    content::routes,
     enrolment::routes,
     configs::routes,
     subscriptions::routes,
@@ -46,6 +48,8 @@ const FILES: &[(&str, &str, &str)] = &[
     ("map.js", "text/javascript", html::MAP_SCRIPT),
     ("hub.css", "text/css", include_str!("static/hub.css")),
     ("views.css", "text/css", include_str!("static/views.css")),
+    ("content.css", "text/css", include_str!("static/content.css")),
+    ("picture.js", "text/javascript", include_str!("static/picture.js")),
     ("hub.js", "text/javascript", include_str!("static/hub.js")),
     ("icon.svg", "image/svg+xml", include_str!("static/icon.svg")),
 ];

@@ -75,7 +75,7 @@ pub fn attachment(stem: &str, extension: &str, media_type: &str) -> [(HeaderName
 }
 
 pub fn search(query: &Inputs, hint: &str) -> Markup {
-    html! { form role="search" { input type="search" name="q" value=(query.text("q")) placeholder=(hint) aria-label="Search"; } }
+    html! { form role="search" { (query.hidden(&["owner"])) input type="search" name="q" value=(query.text("q")) placeholder=(hint) aria-label="Search"; } }
 }
 
 /// Each row is a tone and one cell for each head. On a phone, it becomes a card.
@@ -112,8 +112,8 @@ impl Listing<'_> {
         let page = self.query.text("page").parse::<usize>().map_or(0, |page| page.saturating_sub(1).min(last));
         let shown = found.chunks(ROWS_AT_ONCE).nth(page).unwrap_or_default();
         let to = |page: usize| {
-            let [audience, wanted] = ["for", "q"].map(|key| (key, self.query.text(key)));
-            link(self.path, &[audience, wanted, ("page", &(page + 1).to_string())])
+            let [audience, owner, wanted] = ["for", "owner", "q"].map(|key| (key, self.query.text(key)));
+            link(self.path, &[audience, owner, wanted, ("page", &(page + 1).to_string())])
         };
         html! {
             @if shown.is_empty() {

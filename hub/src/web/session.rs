@@ -137,13 +137,14 @@ async fn log_in(State(hub): State<Hub>, headers: HeaderMap, Form(inputs): Form) 
         (hex::encode(random::<32>()), Time::saturating(now().millis() + limits::SESSION.as_millis() as i64));
     changes.push(Change::json(key_of(&id), &Session { token_digest, until }));
     hub.store.write(&changes).await?;
-    let next = inputs.given("next").filter(|next| is_own_address(next)).unwrap_or("/");
+    let next = inputs.given("next").and_then(own_address).unwrap_or("/");
     Ok(with_cookie(&hub, &headers, &id, limits::SESSION.as_secs(), next))
 }
 
 /// A browser takes `//host` and `/\host` for another site, and skips tabs in between.
-fn is_own_address(address: &str) -> bool {
-    address.starts_with('/') && !address.starts_with("//") && address.chars().all(|c| c.is_ascii_graphic() && c != '\\')
+pub fn own_address(address: &str) -> Option<&str> {
+    let is_plain = address.chars().all(|c| c.is_ascii_graphic() && c != '\\');
+    (is_plain && address.starts_with('/') && !address.starts_with("//")).then_some(address)
 }
 
 async fn log_out(State(hub): State<Hub>, visitor: Visitor, headers: HeaderMap) -> Result<Response> {

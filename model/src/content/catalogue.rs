@@ -38,6 +38,8 @@ struct Site {
 struct Estate {
     rules: BTreeSet<Id>,
     places: BTreeMap<Text, Id>,
+    /// Each rule of a place, active or not, after the place's name.
+    placed: BTreeSet<(Text, Id)>,
 }
 
 #[derive(Default)]
@@ -114,11 +116,8 @@ impl Catalogue {
 
     /// Of the places and active rules that have this node.
     pub fn owners_of(&self, node: &str) -> impl Iterator<Item = &Text> {
-        let owners = self.nodes.get(node).into_iter().flat_map(|anchor| {
-            let of_places = anchor.places.iter().map(|id| &self.places[id].place.owner);
-            of_places.chain(anchor.bound.ids().map(|id| &self.rules[&id].owner))
-        });
-        BTreeSet::from_iter(owners).into_iter()
+        let of_places = self.places_with(node).map(|place| &place.owner);
+        BTreeSet::from_iter(of_places.chain(self.rules_on(node).map(|rule| &rule.owner))).into_iter()
     }
 
     pub fn count_of(&self, owner: &str) -> usize {
@@ -147,6 +146,22 @@ impl Catalogue {
         rules
     }
 
+    /// The place's rules, also those that are switched off, by id.
+    pub fn rules_bound_to<'a>(&'a self, place: &'a Place) -> impl Iterator<Item = &'a Rule> {
+        let key = |id| (place.name.clone(), Id(id));
+        let placed = self.owners.get(&place.owner).map(|estate| estate.placed.range(key(0)..=key(u64::MAX)));
+        placed.into_iter().flatten().map(|(_, id)| &*self.rules[id])
+    }
+
+    /// The active rules of this very node.
+    pub fn rules_on(&self, node: &str) -> impl Iterator<Item = &Rule> {
+        self.nodes.get(node).into_iter().flat_map(|anchor| anchor.bound.ids()).map(|id| &*self.rules[&id])
+    }
+
+    pub fn places_with(&self, node: &str) -> impl Iterator<Item = &Place> {
+        self.nodes.get(node).into_iter().flat_map(|anchor| &anchor.places).map(|id| &self.places[id].place)
+    }
+
     /// Whether an active rule or a place has this node, given by its id.
     pub fn has_node(&self, id: &str) -> bool {
         self.nodes.contains_key(id)
@@ -155,7 +170,9 @@ impl Catalogue {
     /// Replaces the rule with the same id. Its place has to be there first, or it never matches.
     pub fn put_rule(&mut self, rule: Rule) {
         self.remove_rule(rule.id);
-        self.owners.entry(rule.owner.clone()).or_default().rules.insert(rule.id);
+        let estate = self.owners.entry(rule.owner.clone()).or_default();
+        estate.rules.insert(rule.id);
+        estate.placed.extend(rule.draft.place.clone().map(|name| (name, rule.id)));
         if let Some(bound) = self.bound_of(&rule) {
             bound.insert(&rule);
             self.count_condition(&rule, 1);
@@ -170,7 +187,10 @@ impl Catalogue {
             self.count_condition(&rule, -1);
         }
         rule.draft.node.iter().for_each(|node| self.release(node));
-        self.edit_estate(&rule.owner, |estate| _ = estate.rules.remove(&id));
+        self.edit_estate(&rule.owner, |estate| {
+            estate.rules.remove(&id);
+            rule.draft.place.iter().for_each(|name| _ = estate.placed.remove(&(name.clone(), id)));
+        });
         Some(rule)
     }
 

@@ -1,5 +1,7 @@
 //! The pages, as far as they need no browser.
 
+mod content;
+
 use reqwest::{
     Url,
     blocking::{Client, RequestBuilder, Response},

@@ -1,6 +1,7 @@
 // Keeps a page up to date. Markup comes only from the hub, and whatever else arrives becomes text nodes.
 
 import { find, startMap } from "./map.js";
+import { inlined } from "./picture.js";
 
 const TAIL_ROWS = 200;
 const NARROWEST_DRAG_PX = 8;
@@ -36,6 +37,12 @@ function swap(/** @type {Element} */ fresh) {
   return true;
 }
 
+/** Says whether the page is now all that the hub sent. */
+async function swapAll(/** @type {Response} */ answer) {
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  return [...page.querySelectorAll("[data-live]")].map(swap).every(Boolean);
+}
+
 /** The hub answers 304 while this is still its `ETag`. */
 let version = "";
 
@@ -49,11 +56,7 @@ async function refresh() {
     const answer = await fetch(location.href, { signal, headers: version ? { "If-None-Match": version } : {} });
     // The session has ended, or the device is erased.
     if (answer.redirected || answer.status === 404) return location.reload();
-    if (answer.ok) {
-      const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-      const isWhole = [...page.querySelectorAll("[data-live]")].map(swap).every(Boolean);
-      version = (isWhole && answer.headers.get("ETag")) || "";
-    }
+    if (answer.ok) version = ((await swapAll(answer)) && answer.headers.get("ETag")) || "";
     find("#stale", HTMLElement).hidden = answer.ok || answer.status === 304;
   } catch {
     if (own.signal.aborted) return;
@@ -141,6 +144,31 @@ function startTail(/** @type {HTMLElement} */ list) {
   };
 }
 
+/** A file goes to the input's `data-post` as it is. Without that, it becomes the image of the item around it. */
+async function upload(/** @type {HTMLInputElement} */ input, /** @type {File} */ file) {
+  const { post, limit } = input.dataset;
+  if (post) {
+    if (file.size > Number(limit)) throw new Error("it is too large");
+    const answer = await fetch(post, { method: "POST", body: file });
+    if (answer.redirected) return location.reload();
+    await swapAll(answer);
+  } else {
+    const data = input.closest(".entry")?.querySelector("textarea");
+    if (data) data.value = await inlined(file);
+    find("#again", HTMLElement).click();
+  }
+}
+
+addEventListener("change", async ({ target }) => {
+  if (target instanceof HTMLSelectElement) {
+    if (target.form?.matches("[data-at-once]")) target.form.submit();
+    if (target.matches("[data-new] [name=place]")) find("[name=nearest]", HTMLInputElement).checked = !!target.value;
+  }
+  if (!(target instanceof HTMLInputElement && target.files?.[0])) return;
+  target.disabled = true;
+  await upload(target, target.files[0]).catch((error) => alert(`The file was not taken: ${error.message}`));
+  [target.value, target.disabled] = ["", false];
+});
 addEventListener("pointerdown", (event) => {
   isPressed = true;
   dragRange(event);
@@ -159,7 +187,8 @@ document.addEventListener("visibilitychange", () => {
 });
 document.querySelector("[role=search]")?.addEventListener("input", ({ target }) => {
   if (!(target instanceof HTMLInputElement)) return;
-  history.replaceState(null, "", `?${new URLSearchParams({ q: target.value })}`);
+  const fields = [...(target.form?.querySelectorAll("input") ?? [])].map(({ name, value }) => [name, value]);
+  history.replaceState(null, "", `?${new URLSearchParams(fields)}`);
   clearTimeout(timer);
   timer = setTimeout(refresh, 150);
 });

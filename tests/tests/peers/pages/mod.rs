@@ -1,6 +1,7 @@
 //! The hub's pages and the agent's `html` format, in a browser.
 
 mod browser;
+mod venue;
 
 use browser::Browser;
 use umfeld_model::Time;
@@ -90,6 +91,7 @@ fn the_pages_follow_the_hub_and_fit_a_phone() {
     let link = browser.value("$('.sheet code').textContent.replace(location.origin, '')");
     let own = [format!("/device{device}"), format!("/device/erase{device}"), link.as_str().unwrap().into()];
     let others = ["/", "/login", "/enrolment", "/configs", "/configs/edit?for=default", "/tokens", "/subscriptions"];
+    venue::step_through(&hub, &browser);
     for page in own.iter().map(String::as_str).chain(others) {
         browser.open(&format!("{}{page}", hub.url));
         browser.expect("$('h1') && !$('.odd')");
