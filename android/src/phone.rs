@@ -27,7 +27,7 @@ pub use crate::power::Attention;
 use crate::{
     facts::{Facts, Network, Switch},
     power::{PhoneTimepiece, Power},
-    sensors,
+    sensors::{self, Budget},
 };
 
 /// How long a probe may take to answer a plain question.
@@ -45,6 +45,7 @@ struct Shared {
     facts: watch::Sender<Facts>,
     calls: RefCell<HashMap<i64, UnboundedSender<Answer>>>,
     next_call: Cell<i64>,
+    budgets: RefCell<HashMap<&'static str, Rc<Budget>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +74,8 @@ impl Phone {
         power.follow(&facts);
         let clock = Clock::start(PhoneTimepiece(power.clone()));
         let facts = watch::Sender::new(facts);
-        let shared = Rc::new(Shared { power, folder, facts, calls: RefCell::default(), next_call: Cell::new(1) });
+        let (calls, budgets) = Default::default();
+        let shared = Rc::new(Shared { power, folder, facts, calls, next_call: Cell::new(1), budgets });
         let phone = Self { clock, shared };
         spawn_local(phone.clone().follow("facts.watch", Self::learn_facts));
         spawn_local(phone.clone().follow("wifi.watch", Self::learn_wifi));
@@ -95,6 +97,12 @@ impl Phone {
     /// The app's own, which is left out of backups.
     pub fn folder(&self) -> &Path {
         &self.shared.folder
+    }
+
+    /// Android counts the scans of the whole app, so all who start them share the budget of this `name`.
+    pub(crate) fn budget(&self, name: &'static str, most: u32, period: Duration) -> Rc<Budget> {
+        let open = || Rc::new(Budget::open(self.folder().join(name), most, period, self.clock.now()));
+        self.shared.budgets.borrow_mut().entry(name).or_insert_with(open).clone()
     }
 
     pub fn facts(&self) -> watch::Receiver<Facts> {

@@ -23,7 +23,7 @@ pub use commands::{Flushed, MARK_BYTES, NAMED_LINES, Page, PutReport, Quarantine
 pub use deployed::Consent;
 use deployed::Deployed;
 pub use folder::StateFolder;
-pub(crate) use folder::replace_file;
+pub use folder::replace_file;
 pub use glimpse::{Glimpse, Look};
 use memo::Memo;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -224,7 +224,7 @@ impl Agent {
 }
 
 /// 64 random bits, as hex.
-pub(crate) fn random_id() -> String {
+pub fn random_id() -> String {
     let mut bytes = [0; 8];
     SystemRandom::new().fill(&mut bytes).expect("the kernel has randomness");
     hex::encode(bytes)

@@ -75,6 +75,15 @@ impl ConfigUrl {
         self.http.url.path().ends_with(umfeld_client::fleet::CONFIG_PATH)
     }
 
+    /// A client for the rest of that hub's API, with the same token and trust.
+    pub fn hub_client(&self) -> anyhow::Result<umfeld_client::Hub> {
+        let unusable = |trouble: crate::sensors::Trouble| anyhow::anyhow!(trouble.reason);
+        let credentials = self.http.credentials().map_err(unusable)?;
+        let token = credentials.token.map(|token| token.reveal()).transpose().map_err(unusable)?;
+        let address = self.http.url.as_str().split(umfeld_client::fleet::CONFIG_PATH).next().unwrap_or_default();
+        Ok(umfeld_client::Hub::new(address, &token.unwrap_or_default(), credentials.trust)?)
+    }
+
     /// The machine that it connects to.
     pub fn first_hop(&self) -> &str {
         self.http.remote_host().unwrap_or("localhost")

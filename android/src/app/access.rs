@@ -15,7 +15,7 @@ pub const PREFIX: &str = "android.permission.";
 pub const FINE_LOCATION: &str = "ACCESS_FINE_LOCATION";
 const COARSE_LOCATION: &str = "ACCESS_COARSE_LOCATION";
 const BACKGROUND_LOCATION: &str = "ACCESS_BACKGROUND_LOCATION";
-const NOTIFICATIONS: &str = "POST_NOTIFICATIONS";
+pub const NOTIFICATIONS: &str = "POST_NOTIFICATIONS";
 
 /// A page of the first run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use umfeld::deploy::{Arrival, EnrolmentLink, Outcome, fetch_link};
 use url::Url;
 
-use super::{App, Job, messages::Order, screen::Page, words::Words};
+use super::{App, Job, messages::Order, nearby::Invitation, screen::Page, words::Words};
 
 /// Longer than any QR code holds.
 const LONGEST_ADDRESS: usize = 8192;
@@ -29,6 +29,7 @@ pub struct Link {
 enum Address {
     Link(Link),
     Enrolment(EnrolmentLink),
+    Visit(Invitation),
     Document,
 }
 
@@ -38,6 +39,9 @@ impl Address {
         let parsed = Url::parse(uri).ok().filter(|_| uri.len() <= LONGEST_ADDRESS)?;
         if let Ok(link) = uri.parse() {
             return Some(Self::Enrolment(link));
+        }
+        if parsed.scheme() == "umfeld" && parsed.host_str() == Some("nearby") {
+            return Invitation::read(&parsed).map(Self::Visit);
         }
         let value = |key| parsed.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned());
         let host = parsed.host_str()?;
@@ -57,6 +61,10 @@ impl App {
             Some(Address::Document) => self.read(Source::Content { uri }),
             Some(Address::Link(link)) => self.go_to(Page::Link(link)),
             Some(Address::Enrolment(link)) => self.invited(link),
+            Some(Address::Visit(invitation)) => self.invited_to_visit(invitation),
+            None if uri.starts_with("umfeld://nearby") => {
+                self.alert = Some((words!("failed"), words!("bad_visit_link")))
+            }
             None => self.config_refused(words!("bad_link")),
         }
     }
@@ -86,9 +94,10 @@ impl App {
         let sum = bytes.as_deref().map(crc32fast::hash);
         let is_new = std::mem::replace(&mut self.memory.notes.built_in, sum) != sum;
         let chosen = |arrival| matches!(arrival, Arrival::Picked | Arrival::Pushed | Arrival::Link);
-        let gives_way = matches!(self.page, Page::Link(_) | Page::Enrol(_) | Page::Paste(_))
-            || self.deployment.withdrawal().is_some()
-            || self.deployment.pending().is_some_and(|proposal| chosen(proposal.arrival));
+        let gives_way =
+            matches!(self.page, Page::Link(_) | Page::Enrol(_) | Page::Paste(_) | Page::Visit(_) | Page::Nearby)
+                || self.deployment.withdrawal().is_some()
+                || self.deployment.pending().is_some_and(|proposal| chosen(proposal.arrival));
         if let Some(bytes) = bytes.as_ref().filter(|_| is_new && !gives_way) {
             self.offer(bytes, Arrival::BuiltIn, None);
         }

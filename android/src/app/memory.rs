@@ -31,6 +31,10 @@ pub struct Notes {
     /// The checksum of the built-in config that was last seen.
     pub built_in: Option<u32>,
     pub exported_at: Option<Time>,
+    /// The owner has switched the phone's beacon on.
+    pub advertises: bool,
+    /// The Nearby screen says why each item matched, and logs no visits.
+    pub explains: bool,
 }
 
 impl Memory {

@@ -39,6 +39,7 @@ pub enum Event {
         action: Action,
     },
     Typed {
+        key: String,
         text: String,
     },
     /// Each permission that was asked for, and whether Android would ask for it again.
@@ -46,6 +47,10 @@ pub enum Event {
         permissions: Vec<(String, bool)>,
     },
     CannotOpen,
+    /// A picture is damaged, or too large to decode.
+    Undecodable {
+        picture: u32,
+    },
     /// `bytes` has a character for each byte. With neither it nor `error`, there is no such file.
     Read {
         source: Source,
@@ -98,6 +103,11 @@ pub enum Order<'a> {
     },
     Open {
         targets: Vec<Target>,
+    },
+    /// Hands an item's link to another app.
+    Follow {
+        action: &'static str,
+        link: String,
     },
     Pick,
     Share {

@@ -8,11 +8,13 @@ mod words;
 
 mod access;
 mod arrivals;
+mod beacon;
 mod export;
 mod hub;
 mod life;
 mod memory;
 mod messages;
+mod nearby;
 mod notice;
 mod owner;
 mod places;
@@ -28,10 +30,12 @@ use umfeld::deploy::{Deployment, Enrolment, Scope};
 
 use self::{
     arrivals::Source,
+    beacon::Beacon,
     export::Export,
     life::{Cause, Life, Origin, Types},
     memory::Memory,
     messages::{Broadcast, Event, Order},
+    nearby::Nearby,
     notice::Notice,
     screen::{Page, Screen},
     session::Session,
@@ -64,6 +68,9 @@ struct App {
     /// As Java last got it.
     screen: Option<Screen>,
     denied_for_good: BTreeSet<String>,
+    /// While the page is [`Page::Nearby`].
+    nearby: Option<Nearby>,
+    beacon: Beacon,
 
     /// How many configs Java is reading.
     reading: usize,
@@ -101,6 +108,8 @@ pub async fn run(phone: Phone, folder: PathBuf, mut events: UnboundedReceiver<Js
             () = app.telling.end() => {}
             export = app.exporting.end() => app.exported(export),
             () = app.session.changed() => {}
+            () = nearby::progress(&mut app.nearby) => {}
+            () = app.beacon.changed() => {}
             () = phone.clock.sleep_until(redraw), if app.visible && app.session.agent().is_some() => {}
         }
         app.settle().await;
@@ -128,6 +137,8 @@ impl App {
             alert: None,
             screen: None,
             denied_for_good: BTreeSet::new(),
+            nearby: None,
+            beacon: Beacon::Off,
             reading: 0,
             built_in: None,
             fetching: Job::NONE,
@@ -166,7 +177,8 @@ impl App {
             Event::Shown => self.shown().await,
             Event::Hidden => (self.visible, self.screen) = (false, None),
             Event::Tap { action } => self.tapped(action).await,
-            Event::Typed { text } => self.typed(text),
+            Event::Typed { key, text } => self.typed(key, text),
+            Event::Undecodable { picture } => self.nearby.iter_mut().for_each(|nearby| nearby.pictures.refuse(picture)),
             Event::Answered { permissions } => self.answered(permissions).await,
             Event::CannotOpen => self.alert = Some((words!("failed"), words!("cannot_open"))),
             Event::Read { source, bytes, error } => self.was_read(source, bytes, error),
@@ -185,9 +197,12 @@ impl App {
         let before = std::mem::replace(&mut self.facts, self.phone.fact(Facts::clone));
         if self.facts.network.is_some() && self.facts.network != before.network {
             self.ask_for_erasure();
+            self.nearby.iter_mut().for_each(Nearby::network_changed);
         }
         self.settle_service().await;
+        self.settle_beacon();
         self.settle_page().await;
+        self.settle_nearby();
         self.draw();
         let age = self.memory.notes.exported_at.map(|at| self.phone.clock.wall().millis() - at.millis());
         if age.is_some_and(|age| age.abs() > export::KEPT_MILLIS) && export::remove_all(&self.memory.folder).is_ok() {

@@ -23,9 +23,10 @@ pub struct Notice {
 
 impl Notice {
     pub const STOPPED: u32 = 2;
+    pub const SERVICE_CHANNEL: &str = "channel_collecting";
 
     /// What is collected, where it goes, and what needs the owner.
-    pub fn collecting(scope: &Scope, status: Option<&Status>, proposal_waits: bool) -> Self {
+    pub fn collecting(scope: &Scope, status: Option<&Status>, proposal_waits: bool, advertises: bool) -> Self {
         let sensors = Words::list(scope.sensors.values().map(|sensor| Words::sensor(&sensor.kind)));
         let remote = scope.sinks.values().map(|sink| &sink.endpoint).filter(|endpoint| endpoint.trust != Trust::File);
         let what = words!("notice_what", sensors.unwrap_or(words!("nothing")));
@@ -33,7 +34,13 @@ impl Notice {
         let destination = places.map_or(words!("stays_here"), |places| words!("notice_where", places));
         let news =
             proposal_waits.then(|| words!("proposal_waits")).into_iter().chain(status.into_iter().flat_map(troubles));
-        Self::of_service(words!("collecting"), Words::lines(news.chain([what, destination])))
+        let beacon = advertises.then(|| words!("beacon_on"));
+        Self::of_service(words!("collecting"), Words::lines(news.chain([what, destination]).chain(beacon)))
+    }
+
+    /// The service runs for the beacon alone.
+    pub fn advertising() -> Self {
+        Self::of_service(words!("beacon_on"), words!("notice_beacon"))
     }
 
     /// For the moment between a start that is no longer wanted and its stop.
@@ -47,7 +54,7 @@ impl Notice {
     }
 
     fn of_service(title: Words, text: Words) -> Self {
-        Self { id: 1, channel: "channel_collecting", ongoing: true, title, text }
+        Self { id: 1, channel: Self::SERVICE_CHANNEL, ongoing: true, title, text }
     }
 
     /// Collection should run and does not.

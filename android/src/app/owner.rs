@@ -10,7 +10,9 @@ use super::{
     arrivals::Source,
     export::{self, Export},
     life::Cause,
+    memory::remove_folder,
     messages::Order,
+    nearby,
     notice::Notice,
     screen::{Action, Page},
     words::Words,
@@ -36,6 +38,7 @@ impl App {
 
     pub(super) fn go_to(&mut self, page: Page) {
         (self.page, self.fetching, self.enrolling) = (page, Job::NONE, Job::NONE);
+        self.nearby = None;
     }
 
     /// Shows the proposal that waits. If another was being read, the owner is told first.
@@ -62,9 +65,11 @@ impl App {
         }
     }
 
-    pub(super) fn typed(&mut self, text: String) {
+    pub(super) fn typed(&mut self, key: String, text: String) {
         if let Page::Proposal { label: field, .. } | Page::Paste(field) = &mut self.page {
             *field = text;
+        } else if let Some(nearby) = &mut self.nearby {
+            nearby.form.insert(key, text);
         }
     }
 
@@ -112,6 +117,13 @@ impl App {
             Action::ShowAgreement => self.go_to(Page::Agreement),
             Action::AskToErase => self.go_to(Page::Erase),
             Action::Erase => self.erase().await?,
+            Action::Visit(_) => self.visit()?,
+            Action::ShowNearby => self.show_nearby()?,
+            Action::ForgetVisit => self.forget_visit()?,
+            Action::Explain(explains) => self.memory.notes.explains = explains,
+            Action::Follow(link) => self.phone.order(&Order::Follow { action: nearby::action_for(&link), link }),
+            Action::Nearby(wish) => self.nearby.iter_mut().for_each(|nearby| nearby.grant(wish.clone())),
+            Action::Advertise(is_on) => self.advertise(is_on)?,
             Action::Back => self.go_to(Page::Home),
             Action::DismissAlert => self.alert = None,
         }
@@ -151,11 +163,16 @@ impl App {
     fn resume(&mut self, cause: Cause) -> Result<()> {
         self.memory.set_collects(true).context("cannot store that collection is on")?;
         self.fault = None;
+        if self.memory.notes.advertises {
+            self.life.begins_anew(cause);
+        }
         self.life.wake(cause);
         Ok(())
     }
 
+    /// The beacon ends too, so that the notification's one button stops all that it names.
     pub(super) fn pause(&mut self) {
+        self.memory.notes.advertises = false;
         if let Err(error) = self.memory.set_collects(false).context("cannot store the pause") {
             self.failed(&error);
         }
@@ -195,6 +212,7 @@ impl App {
         (self.exporting, self.unshared) = (Job::NONE, None);
         self.session.erase().await?;
         export::remove_all(&self.memory.folder).context("cannot remove the exports")?;
+        remove_folder(&self.memory.folder.join(nearby::FOLDER)).context("cannot remove the cached content")?;
         self.phone.order(&Order::EraseShared);
         (self.fault, self.memory.notes.exported_at) = (None, None);
         self.memory.notes.steps.clear();

@@ -5,8 +5,8 @@ use super::{App, life::Move, messages::Order, notice::Notice, words::Words};
 impl App {
     pub(super) async fn settle_service(&mut self) {
         self.settle_collection().await;
-        let types = self.life.types(self.access().needs_location(), &self.facts, self.visible);
-        match self.life.next(self.is_wanted() || self.awaits_erasure(), types) {
+        let types = self.life.types(self.is_wanted() && self.access().needs_location(), &self.facts, self.visible);
+        match self.life.next(self.is_wanted() || self.awaits_erasure() || self.memory.notes.advertises, types) {
             Some(Move::Start(cause)) => self.phone.order(&Order::StartService { cause }),
             Some(Move::Foreground(types)) => {
                 let notice = self.service_notice();
@@ -56,9 +56,12 @@ impl App {
         if self.awaits_erasure() {
             return Notice::withdrawing();
         }
-        let Some(scope) = self.scope.as_ref().filter(|_| self.is_wanted()) else { return Notice::stopping() };
+        let advertises = self.memory.notes.advertises;
+        let Some(scope) = self.scope.as_ref().filter(|_| self.is_wanted()) else {
+            return if advertises { Notice::advertising() } else { Notice::stopping() };
+        };
         let status = self.session.agent().filter(|_| self.session.collects()).map(|agent| agent.status());
-        Notice::collecting(scope, status.as_ref(), self.deployment.pending().is_some())
+        Notice::collecting(scope, status.as_ref(), self.deployment.pending().is_some(), advertises)
     }
 
     fn settle_notice(&mut self) {

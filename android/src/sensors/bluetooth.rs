@@ -1,18 +1,19 @@
 //! BLE scans and classic discovery.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use umfeld::{
-    clock::Uptime,
+    clock::{Clock, Uptime},
     config::android::BLE_STAYS_ON_UNDER,
     sensors::{
         Context, Reading, Sensor, State, Trouble,
         bluetooth::{Advertisement, MARKS, Mark, Settings, Sighting, Wanted, Window},
     },
 };
+use umfeld_model::Fields;
 
 use super::{Obstacle, budget::Budget, guarded, mac, obstacle::radio, permissions};
 use crate::{
@@ -31,11 +32,11 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 const RESET: &str = "if this lasts, switch Bluetooth off and on";
 
 pub fn low_energy(phone: &Phone, Settings { wanted, window, .. }: Settings) -> Box<dyn Sensor> {
-    let obstacle = |facts: &Facts| obstacle(facts, "ble", "bluetooth_le");
-    guarded(phone, obstacle, move |phone| {
-        let budget = Budget::open(phone.folder().join("ble-starts"), STARTS, STARTS_PERIOD, phone.clock.now());
-        LowEnergy { phone, wanted, window, budget, scan: None }
-    })
+    guarded(phone, low_energy_obstacle, move |phone| LowEnergy::new(phone, wanted, window))
+}
+
+pub fn low_energy_obstacle(facts: &Facts) -> Result<(), Obstacle> {
+    obstacle(facts, "ble", "bluetooth_le")
 }
 
 pub fn classic(phone: &Phone, Settings { window, .. }: Settings) -> Box<dyn Sensor> {
@@ -89,18 +90,18 @@ async fn start(phone: &Phone, probe: &'static str, with: Json) -> Result<Call, T
     started.then_some(call).ok_or_else(|| Trouble::new(State::Failed, "Android refused to start a scan", RESET))
 }
 
-async fn listen(call: &mut Call, window: &mut Window, span: Duration, cx: &Context) -> Result<(), Trouble> {
-    let end = cx.clock.now() + span;
+async fn listen(call: &mut Call, window: &mut Window, span: Duration, clock: &Clock) -> Result<(), Trouble> {
+    let end = clock.now() + span;
     loop {
         tokio::select! {
             biased;
-            () = cx.clock.sleep_until(end) => break,
+            () = clock.sleep_until(end) => break,
             batch = call.next() => hear(window, batch?)?,
         }
     }
     let slept =
         || Trouble::new(State::Stale, "the phone slept during the scan", "exempt the app from battery optimisation");
-    (cx.clock.now() < end + OVERRUN).then_some(()).ok_or_else(slept)
+    (clock.now() < end + OVERRUN).then_some(()).ok_or_else(slept)
 }
 
 /// Ends a scan, and adds what Java still held.
@@ -110,11 +111,11 @@ async fn finish(call: Call, window: &mut Window, cx: &Context) -> Result<(), Tro
     batches.into_iter().try_for_each(|batch| hear(window, batch))
 }
 
-struct LowEnergy {
+pub struct LowEnergy {
     phone: Phone,
     wanted: Wanted,
     window: Duration,
-    budget: Budget,
+    budget: Rc<Budget>,
     /// Between readings, only if they are too frequent for a scan each.
     scan: Option<Scan>,
 }
@@ -133,12 +134,12 @@ impl Sensor for LowEnergy {
         let (mut scan, mut window) = loop {
             // Android suspends a scan without filters while the screen is off.
             let filtered = wanted == Wanted::Beacons || !facts.borrow().screen_on;
-            let mut scan = self.scan(filtered, cx).await?;
+            let mut scan = self.scan(filtered, cx.every / 4).await?;
             let mut window = Window::new(wanted);
             tokio::select! {
                 biased;
                 _ = facts.wait_for(|facts| !facts.screen_on), if !filtered => continue,
-                heard = listen(&mut scan.call, &mut window, self.window, cx) => heard?,
+                heard = listen(&mut scan.call, &mut window, self.window, &cx.clock) => heard?,
             }
             break (scan, window);
         };
@@ -156,9 +157,26 @@ impl Sensor for LowEnergy {
 }
 
 impl LowEnergy {
-    /// The scan that is running, if it will do, or else a new one.
-    async fn scan(&mut self, filtered: bool, cx: &Context) -> Result<Scan, Trouble> {
-        let now = cx.clock.now();
+    pub fn new(phone: Phone, wanted: Wanted, window: Duration) -> Self {
+        Self { budget: phone.budget("ble-starts", STARTS, STARTS_PERIOD), phone, wanted, window, scan: None }
+    }
+
+    /// One window of a scan that stays on and has no filters, for a screen that the owner looks at.
+    pub async fn hear_all(&mut self) -> Result<Vec<Fields>, Trouble> {
+        let (mut scan, mut window) = (self.scan(false, Duration::ZERO).await?, Window::new(self.wanted));
+        listen(&mut scan.call, &mut window, self.window, &self.phone.clock).await?;
+        self.scan = Some(scan);
+        Ok(window.reading().nodes.unwrap_or_default())
+    }
+
+    pub fn switch_off(&mut self) {
+        self.scan = None;
+    }
+
+    /// The scan that is running, if it will do, or else a new one if the budget allows it within `patience`.
+    async fn scan(&mut self, filtered: bool, patience: Duration) -> Result<Scan, Trouble> {
+        let clock = self.phone.clock.clone();
+        let now = clock.now();
         if let Some(mut scan) =
             self.scan.take().filter(|scan| scan.filtered == filtered && now < scan.since + RESTART_AFTER)
         {
@@ -168,15 +186,15 @@ impl LowEnergy {
             }
             return Ok(scan);
         }
-        if self.budget.free_at() > now + cx.every / 4 {
+        if self.budget.free_at() > now + patience {
             return Err(Trouble::new(State::Throttled, "Android allows only a few scans to start in 30 s", ""));
         }
-        cx.clock.sleep_until(self.budget.free_at()).await;
-        self.budget.spend(cx.clock.now());
+        self.budget.freed(&clock).await;
+        self.budget.spend(clock.now());
         let filters = if filtered { filters() } else { Vec::new() };
         let call = start(&self.phone, "bluetooth.scan", json!({"filters": filters})).await?;
-        self.budget.confirm(cx.clock.now());
-        Ok(Scan { call, since: cx.clock.now(), filtered, _awake: self.phone.attend() })
+        self.budget.confirm(clock.now());
+        Ok(Scan { call, since: clock.now(), filtered, _awake: self.phone.attend() })
     }
 }
 
@@ -203,7 +221,7 @@ impl Sensor for Classic {
     async fn read(&mut self, cx: &Context) -> Result<Reading, Trouble> {
         let (_awake, mut window) = (self.phone.attend(), Window::new(Wanted::Classic));
         let mut call = start(&self.phone, "bluetooth.discover", json!({})).await?;
-        listen(&mut call, &mut window, self.window, cx).await?;
+        listen(&mut call, &mut window, self.window, &cx.clock).await?;
         finish(call, &mut window, cx).await?;
         Ok(window.reading())
     }

@@ -1,8 +1,8 @@
 //! Keeps to Android's limits on how often a scan may start.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{cell::RefCell, fs, path::PathBuf, time::Duration};
 
-use umfeld::clock::Uptime;
+use umfeld::clock::{Clock, Uptime};
 
 /// For the rounding of Android's own clock.
 const MARGIN: Duration = Duration::from_millis(10);
@@ -13,7 +13,7 @@ pub struct Budget {
     file: PathBuf,
     most: usize,
     period: Duration,
-    starts: Vec<Uptime>,
+    starts: RefCell<Vec<Uptime>>,
 }
 
 impl Budget {
@@ -22,29 +22,38 @@ impl Budget {
         let starts = noted.unwrap_or_default().into_iter().map(Duration::from_millis);
         // What lies ahead is from before a reboot. The file is written just before the start itself.
         let starts = starts.filter(|&start| start <= now).map(|start| start + Duration::from_secs(1)).collect();
-        Self { file, most: most as usize, period, starts }
+        Self { file, most: most as usize, period, starts: RefCell::new(starts) }
     }
 
     /// The earliest time for another start.
     pub fn free_at(&self) -> Uptime {
-        self.starts.iter().nth_back(self.most - 1).map_or(Uptime::ZERO, |&oldest| oldest + self.period + MARGIN)
+        let oldest = self.starts.borrow().iter().nth_back(self.most - 1).copied();
+        oldest.map_or(Uptime::ZERO, |oldest| oldest + self.period + MARGIN)
+    }
+
+    /// Waits until then, and longer if another has spent it meanwhile.
+    pub async fn freed(&self, clock: &Clock) {
+        while self.free_at() > clock.now() {
+            clock.sleep_until(self.free_at()).await;
+        }
     }
 
     pub fn last_start(&self) -> Uptime {
-        self.starts.last().copied().unwrap_or_default()
+        self.starts.borrow().last().copied().unwrap_or_default()
     }
 
-    pub fn spend(&mut self, now: Uptime) {
-        self.starts.push(now);
-        self.starts.drain(..self.starts.len().saturating_sub(self.most));
-        let millis: Vec<_> = self.starts.iter().map(Duration::as_millis).collect();
+    pub fn spend(&self, now: Uptime) {
+        let starts = &mut *self.starts.borrow_mut();
+        starts.push(now);
+        starts.drain(..starts.len().saturating_sub(self.most));
+        let millis: Vec<_> = starts.iter().map(Duration::as_millis).collect();
         // Without the file, the worst is one scan that Android refuses.
         _ = fs::write(&self.file, format!("{millis:?}"));
     }
 
     /// Android has confirmed the last start, and so has counted it no later than `now`.
-    pub fn confirm(&mut self, now: Uptime) {
-        if let Some(start) = self.starts.last_mut() {
+    pub fn confirm(&self, now: Uptime) {
+        if let Some(start) = self.starts.borrow_mut().last_mut() {
             *start = now;
         }
     }

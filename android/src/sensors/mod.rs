@@ -3,6 +3,7 @@
 mod bluetooth;
 mod budget;
 mod cell;
+mod ears;
 mod gps;
 mod guard;
 mod hardware;
@@ -11,6 +12,8 @@ mod stream;
 mod system;
 mod wifi;
 
+pub(crate) use budget::Budget;
+pub(crate) use ears::Ears;
 use guard::guarded;
 pub(crate) use hardware::comes_in_batches;
 pub use obstacle::Obstacle;

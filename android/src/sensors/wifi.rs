@@ -1,6 +1,6 @@
 //! Wi-Fi scans, within Android's budget.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -22,7 +22,7 @@ use super::{Obstacle, budget::Budget, guarded, mac, obstacle::radio};
 use crate::{facts::Facts, phone::Phone};
 
 /// The fastest even rate that the budget allows.
-const SPACING: Duration = WIFI_PERIOD.checked_div(WIFI_SCANS).unwrap();
+pub const SPACING: Duration = WIFI_PERIOD.checked_div(WIFI_SCANS).unwrap();
 /// A tick that is this little ahead of the budget waits for it.
 const SLACK: Duration = Duration::from_secs(2);
 /// Android gives up on a scan after 15 s.
@@ -31,13 +31,20 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const JOINED: Duration = Duration::from_secs(5);
 
 pub fn sensor(phone: &Phone, max_age: Duration) -> Box<dyn Sensor> {
-    guarded(phone, obstacle, move |phone| {
-        let budget = Budget::open(phone.folder().join("wifi-starts"), WIFI_SCANS, WIFI_PERIOD, phone.clock.now());
-        Wifi { phone, max_age, budget, limited: false, retrying: false }
+    guarded(phone, obstacle, move |phone| Wifi {
+        budget: budget(&phone),
+        phone,
+        max_age,
+        limited: false,
+        retrying: false,
     })
 }
 
-fn obstacle(facts: &Facts) -> Result<(), Obstacle> {
+pub fn budget(phone: &Phone) -> Rc<Budget> {
+    phone.budget("wifi-starts", WIFI_SCANS, WIFI_PERIOD)
+}
+
+pub fn obstacle(facts: &Facts) -> Result<(), Obstacle> {
     radio(facts, "wifi")?;
     Obstacle::WifiOff.unless(!facts.wifi.off)?;
     Obstacle::Doze.unless(!facts.dozing)
@@ -46,7 +53,7 @@ fn obstacle(facts: &Facts) -> Result<(), Obstacle> {
 struct Wifi {
     phone: Phone,
     max_age: Duration,
-    budget: Budget,
+    budget: Rc<Budget>,
     /// The config asks for more than the budget allows.
     limited: bool,
     /// The last scan failed, which stays the sensor's state while a retry waits for the budget.
@@ -54,10 +61,26 @@ struct Wifi {
 }
 
 #[derive(Deserialize)]
-struct Scan {
+pub struct Scan {
     /// False if the scan failed, and the results are an earlier one's.
     updated: bool,
     results: Vec<Heard>,
+}
+
+impl Scan {
+    /// What was heard within `max_age`, whoever asked for it.
+    pub fn recent(&self, now: Uptime, max_age: Duration) -> Vec<Fields> {
+        self.sweep().survey.nodes(Uptime::ZERO, now, max_age)
+    }
+
+    fn sweep(&self) -> Sweep {
+        let mut sweep = Sweep::default();
+        sweep.survey.add(self.results.iter().filter_map(|heard| {
+            let at = Duration::from_micros(heard.seen_us.max(0) as u64);
+            Some(Sighting { access_point: heard.access_point()?, at })
+        }));
+        sweep
+    }
 }
 
 /// A `ScanResult`, or a `WifiInfo`.
@@ -81,7 +104,7 @@ impl Sensor for Wifi {
         self.limited = throttled && cx.every < SPACING;
         if throttled {
             Obstacle::WifiScanLimit.unless(self.retrying || self.budget.free_at() <= clock.now() + SLACK)?;
-            clock.sleep_until(self.budget.free_at()).await;
+            self.budget.freed(clock).await;
         }
         let (_awake, asked) = (self.phone.attend(), clock.now());
         self.budget.spend(asked);
@@ -116,10 +139,7 @@ fn nodes(scan: Scan, asked: Uptime, ended: Uptime, max_age: Duration) -> Result<
     if !scan.updated {
         return Err(Trouble::new(State::Failed, "the scan failed", RESET));
     }
-    let mut sweep = Sweep { began: Some(asked), ended, ..Sweep::default() };
-    sweep.survey.add(scan.results.iter().filter_map(|heard| {
-        Some(Sighting { access_point: heard.access_point()?, at: Duration::from_micros(heard.seen_us.max(0) as u64) })
-    }));
+    let sweep = Sweep { began: Some(asked), ended, ..scan.sweep() };
     let nodes = sweep.requested(asked.saturating_sub(JOINED), max_age)?;
     if nodes.is_empty() && !scan.results.is_empty() {
         return Err(Trouble::new(State::Stale, "the scan gave only results from an earlier one", RESET));

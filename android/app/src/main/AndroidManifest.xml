@@ -15,11 +15,12 @@
     <uses-permission android:name="android.permission.REQUEST_IGNORE_BATTERY_OPTIMIZATIONS" />
     <uses-permission android:name="android.permission.WAKE_LOCK" />
 
-    <!-- Asked for only when the config needs them. -->
+    <!-- Asked for only when the config, the Nearby screen or the beacon needs them. -->
     <uses-permission android:name="android.permission.ACCESS_BACKGROUND_LOCATION" />
     <uses-permission android:name="android.permission.ACCESS_COARSE_LOCATION" />
     <uses-permission android:name="android.permission.ACCESS_FINE_LOCATION" />
     <uses-permission android:name="android.permission.ACTIVITY_RECOGNITION" />
+    <uses-permission android:name="android.permission.BLUETOOTH_ADVERTISE" />
     <uses-permission android:name="android.permission.BLUETOOTH_CONNECT" />
     <uses-permission android:name="android.permission.BLUETOOTH_SCAN" />
     <uses-permission android:name="android.permission.POST_NOTIFICATIONS" />
@@ -41,7 +42,7 @@
         android:supportsRtl="true"
         android:theme="@style/Theme">
 
-        <!-- The only exported part. Whatever opens it can propose a config, and no more. -->
+        <!-- The only exported part. Whatever opens it can propose a config or a hub, and no more. -->
         <activity
             android:name=".MainActivity"
             android:configChanges="keyboard|keyboardHidden|orientation|screenLayout|screenSize|smallestScreenSize"
@@ -58,6 +59,7 @@
                 <category android:name="android.intent.category.BROWSABLE" />
                 <data android:scheme="umfeld" android:host="config" />
                 <data android:scheme="umfeld" android:host="enrol" />
+                <data android:scheme="umfeld" android:host="nearby" />
             </intent-filter>
             <!-- Android knows no type for .toml, so most apps offer such a file as octet-stream. -->
             <intent-filter>

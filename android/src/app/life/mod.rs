@@ -107,6 +107,11 @@ impl Life {
         }
     }
 
+    /// Collection begins in a service that may be up already, for the beacon.
+    pub fn begins_anew(&mut self, cause: Cause) {
+        self.origin = self.origin.map(|_| Origin { cause, last_exit: None });
+    }
+
     pub fn started(&mut self, start: i32, origin: Origin) {
         if self.start.replace(start).is_none() {
             self.origin = Some(origin);

@@ -47,7 +47,7 @@ pub fn proposal(proposal: &Proposal, is_first: bool, label: &str, hub: Option<St
         proposal.doubts.iter().for_each(|doubt| card.text(Style::Note, doubt));
     }
     items.text(Style::Heading, words!("label"));
-    items.field(words!("label_hint"), label);
+    items.field("label", words!("label_hint"), label);
     items.text(Style::Note, words!("label_why"));
     let agree = if is_first { words!("agree_first") } else { words!("agree") };
     items.button(Style::Primary, agree, Action::Agree(proposal.id.clone()));

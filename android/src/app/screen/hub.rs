@@ -6,7 +6,7 @@ use super::{Action, Screen, Style};
 
 pub fn paste(text: &str) -> Screen {
     let mut screen = Screen::titled("paste", words!("paste"));
-    screen.items.field(words!("paste_hint"), text);
+    screen.items.field("link", words!("paste_hint"), text);
     screen.items.button(Style::Primary, words!("paste_open"), Action::OpenPasted);
     screen.last_button(words!("cancel"), Action::Back);
     screen

@@ -4,14 +4,23 @@ mod consent;
 mod guide;
 mod hidden;
 mod hub;
+mod nearby;
 mod obstacle;
+mod publish;
 mod scope;
 mod status;
 
 use serde::{Deserialize, Serialize};
 use umfeld::deploy::EnrolmentLink;
 
-use super::{App, access::Step, arrivals::Link, places::Place, words::Words};
+use super::{
+    App,
+    access::Step,
+    arrivals::Link,
+    nearby::{Invitation, Picture, Wish},
+    places::Place,
+    words::Words,
+};
 
 #[derive(Clone, PartialEq)]
 pub enum Page {
@@ -29,6 +38,8 @@ pub enum Page {
     Agreement,
     Erase,
     Withdraw,
+    Visit(Invitation),
+    Nearby,
 }
 
 impl App {
@@ -46,6 +57,8 @@ impl App {
             Page::Paste(text) => Some(hub::paste(text)),
             Page::Enrol(link) => Some(hub::enrol(link, self.enrolling.runs())),
             Page::Withdraw => hub().map(|(place, _)| hub::withdraw(&place)),
+            Page::Visit(invitation) => Some(nearby::invitation(invitation)),
+            Page::Nearby => self.nearby.as_ref().map(|nearby| self.nearby_screen(nearby)),
             Page::Home => None,
             Page::Link(link) => Some(consent::link(link, self.fetching.runs())),
             Page::Proposal { id, label } => {
@@ -58,7 +71,12 @@ impl App {
             Page::Erase => Some(consent::erase(status.as_ref(), self.scope.as_ref(), hub().map(|(place, _)| place))),
         };
         page.unwrap_or_else(|| match (&self.scope, self.memory.notes.steps.first()) {
-            (None, _) => guide::welcome(matches!(self.built_in, Some(Some(_))), self.session.has_data()),
+            (None, _) => {
+                let has_data = self.session.has_data() || self.memory.folder.join(super::nearby::FOLDER).exists();
+                let mut screen = guide::welcome(matches!(self.built_in, Some(Some(_))), has_data);
+                self.way_to_nearby(&mut screen.items);
+                screen
+            }
             (Some(_), Some(&step)) => guide::step(step, &self.access()),
             (Some(scope), None) => self.status_screen(scope, status.as_ref()),
         })
@@ -93,6 +111,15 @@ pub enum Action {
     ShowAgreement,
     AskToErase,
     Erase,
+    /// Names the visitor's link.
+    Visit(String),
+    ShowNearby,
+    ForgetVisit,
+    Explain(bool),
+    /// What `Item::link` gave.
+    Follow(String),
+    Nearby(Wish),
+    Advertise(bool),
     Back,
     DismissAlert,
 }
@@ -112,6 +139,7 @@ pub enum Style {
     Alert,
     Card,
     Field,
+    Picture,
     Button,
     Primary,
     Danger,
@@ -131,6 +159,8 @@ pub struct Item {
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    picture: Option<Picture>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     items: Option<Items>,
 }
 
@@ -139,7 +169,7 @@ pub struct Items(Vec<Item>);
 
 impl Items {
     fn push(&mut self, key: String, style: Style, text: Option<Words>) -> &mut Item {
-        self.0.push(Item { key, style, text, action: None, guarded: false, value: None, items: None });
+        self.0.push(Item { key, style, text, action: None, guarded: false, value: None, picture: None, items: None });
         self.0.last_mut().expect("it was just pushed")
     }
 
@@ -150,14 +180,20 @@ impl Items {
 
     /// A button with another action is another view, so a touch that began on the old one is lost.
     pub fn button(&mut self, style: Style, text: Words, action: Action) {
-        use Action::{Agree, Enrol, Erase, Export, Fetch, Resume, Withdraw};
+        use Action::{Advertise, Agree, Enrol, Erase, Export, Fetch, Nearby, Resume, Visit, Withdraw};
         let item = self.push(format!("{style:?} {action:?}"), style, Some(text));
-        item.guarded = matches!(action, Agree(_) | Erase | Export(_) | Fetch(_) | Resume | Enrol(_) | Withdraw);
+        item.guarded = matches!(action, Agree(_) | Erase | Export(_) | Fetch(_) | Resume | Enrol(_) | Withdraw)
+            || matches!(action, Visit(_) | Advertise(true) | Nearby(Wish::Load(_) | Wish::Change(_)));
         item.action = Some(action);
     }
 
-    pub fn field(&mut self, hint: Words, value: &str) {
-        self.push("Field".into(), Style::Field, Some(hint)).value = Some(value.into());
+    pub fn field(&mut self, key: &str, hint: Words, value: &str) {
+        self.push(key.into(), Style::Field, Some(hint)).value = Some(value.into());
+    }
+
+    pub fn picture(&mut self, picture: Picture) {
+        let key = format!("Picture {}", picture.id);
+        self.push(key, Style::Picture, Some(words!("picture"))).picture = Some(picture);
     }
 
     pub fn card(&mut self, key: &str) -> &mut Self {

@@ -27,6 +27,7 @@ impl App {
         let runs = self.memory.collects() && self.session.collects();
         let mut screen = self.headline(status.filter(|_| runs));
         let items = &mut screen.items;
+        self.way_to_nearby(items);
         self.reminders(items);
         if let Some(status) = status {
             items.text(Style::Heading, words!("sensors"));

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use serde::{Serialize, Serializer, ser::SerializeSeq};
-use umfeld_model::printable;
+use umfeld_model::{printable, steers_terminal};
 
 /// How much of others' text is shown: more than any name or error, and less than a screenful.
 const LONGEST: usize = 400;
 const MOST_LINES: usize = 10;
+/// No item that a hub accepts has more characters.
+const LONGEST_PASSAGE: usize = 8 << 10;
 
 /// A string's name, and its arguments. A test checks each use against the resources.
 macro_rules! words {
@@ -36,6 +38,12 @@ impl Words {
     /// The core's own messages are in English.
     pub fn error(error: &anyhow::Error) -> Self {
         Self::lines(format!("{error:#}").lines().take(MOST_LINES).map(|line| line.trim().into()))
+    }
+
+    /// Others' text that has a view to itself, and so may keep its lines.
+    pub fn passage(text: &str) -> Self {
+        let is_plain = |&c: &char| !steers_terminal(c) || matches!(c, '\n' | '\t');
+        Self::Plain(text.chars().filter(is_plain).take(LONGEST_PASSAGE).collect())
     }
 
     pub fn lines(lines: impl IntoIterator<Item = Self>) -> Self {

@@ -3,6 +3,7 @@
 mod consent;
 mod first_run;
 mod hub;
+mod nearby;
 mod status;
 
 use umfeld_tests::{Json, Phone, Receiver, json};

@@ -70,10 +70,16 @@
         <item name="android:imeOptions">actionDone</item>
         <item name="android:importantForAutofill">no</item>
         <item name="android:inputType">text|textNoSuggestions</item>
-        <item name="android:maxLength">64</item>
+        <item name="android:maxLength">8192</item>
         <item name="android:minHeight">48dp</item>
         <item name="android:textColor">@color/ink</item>
         <item name="android:textColorHint">@color/faint_ink</item>
+    </style>
+
+    <style name="picture" parent="">
+        <item name="android:adjustViewBounds">true</item>
+        <item name="android:maxHeight">400dp</item>
+        <item name="android:scaleType">fitCenter</item>
     </style>
 
     <style name="button" parent="android:Widget.Material.Button.Borderless">

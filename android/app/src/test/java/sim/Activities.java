@@ -83,6 +83,7 @@ public final class Activities {
                     && !Permissions.has("REQUEST_IGNORE_BATTERY_OPTIMIZATIONS")) {
                 Rules.broken("the dialog for the battery exemption needs its permission");
             }
+            if (intent.getAction().equals("android.intent.action.CALL")) Permissions.enforce("CALL_PHONE");
             covering = intent;
             requestCode = code;
             review();
@@ -97,6 +98,11 @@ public final class Activities {
     /** The action of that screen. */
     public static String outside() {
         return covering == null ? null : covering.getAction();
+    }
+
+    /** The address that it was given. */
+    public static String outsideAddress() {
+        return covering.getDataString();
     }
 
     /** Comes back from that screen with nothing. */

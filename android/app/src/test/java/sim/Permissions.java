@@ -14,7 +14,8 @@ public final class Permissions {
     /** The run-time permissions, each with the API level that brought it. */
     private static final Map<String, Integer> RUN_TIME = Map.of(
             FINE, 1, COARSE, 1, "READ_PHONE_STATE", 1, BACKGROUND, 29, "ACTIVITY_RECOGNITION", 29,
-            "BLUETOOTH_SCAN", 31, "BLUETOOTH_CONNECT", 31, "POST_NOTIFICATIONS", 33, "NEARBY_WIFI_DEVICES", 33);
+            "BLUETOOTH_SCAN", 31, "BLUETOOTH_CONNECT", 31, "POST_NOTIFICATIONS", 33, "NEARBY_WIFI_DEVICES", 33,
+            "BLUETOOTH_ADVERTISE", 31);
 
     private Permissions() {}
 

@@ -3,6 +3,7 @@ package sim;
 import static sim.Phone.phone;
 
 import android.bluetooth.BluetoothAdapter;
+import android.bluetooth.le.BluetoothLeAdvertiser;
 import android.bluetooth.le.BluetoothLeScanner;
 import android.hardware.SensorManager;
 import android.location.LocationManager;
@@ -31,6 +32,11 @@ public final class Report {
         return new TreeSet<>(phone.granted);
     }
 
+    /** In hex, as a scanner gets each. */
+    public static List<String> advertised() {
+        return BluetoothLeAdvertiser.onAir();
+    }
+
     /** Everything of the app's that costs battery at this moment. */
     public static List<String> active() {
         List<String> all = new ArrayList<>(PowerManager.held());
@@ -38,6 +44,7 @@ public final class Report {
         all.addAll(SensorManager.active());
         if (!phone.alarms.isEmpty()) all.add("alarm");
         if (BluetoothLeScanner.isScanning()) all.add("ble");
+        if (!advertised().isEmpty()) all.add("advertising");
         if (BluetoothAdapter.discovering()) all.add("discovery");
         if (LocationManager.isActive()) all.add("gps");
         if (ConnectivityManager.isWatched()) all.add("network callback");

@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -55,6 +56,12 @@ public final class Res {
     public static Element element(String type, int id) {
         String name = id >= FIRST_ID && id < FIRST_ID + NAMES.size() ? NAMES.get(id - FIRST_ID) : "";
         return name.startsWith(type + "/") ? ALL.get(name) : null;
+    }
+
+    /** What a style itself says of an attribute. */
+    public static Optional<String> styled(int style, String attribute) {
+        return Xml.within(element("style", style), "item").stream()
+                .filter(item -> item.getAttribute("name").equals(attribute)).map(Element::getTextContent).findAny();
     }
 
     /** A string as aapt reads it: white space collapses, bare quotes vanish, and escapes are resolved. */

@@ -3,6 +3,7 @@ package sim;
 import android.view.View;
 import android.view.ViewGroup;
 import android.widget.EditText;
+import android.widget.ImageView;
 import android.widget.TextView;
 import java.util.List;
 import java.util.function.Predicate;
@@ -39,6 +40,20 @@ public final class Ui {
     @Main.OnMainThread
     public static void type(String text) {
         ((EditText) touchable("field", EditText.class::isInstance)).setText(text);
+    }
+
+    /** Into the field with this hint. */
+    @Main.OnMainThread
+    public static void type(String hint, String text) {
+        Predicate<View> fits = view -> view instanceof EditText field && hint.contentEquals(field.getHint());
+        ((EditText) touchable("field " + hint, fits)).setText(text);
+    }
+
+    /** The width and height of each picture, as it was decoded. */
+    @Main.OnMainThread
+    public static List<List<Integer>> pictures() {
+        return within(root()).filter(ImageView.class::isInstance).map(view -> ((ImageView) view).bitmap)
+                .map(bitmap -> List.of(bitmap.getWidth(), bitmap.getHeight())).toList();
     }
 
     /** Android's Back. */

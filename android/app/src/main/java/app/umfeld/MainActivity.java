@@ -106,6 +106,9 @@ public final class MainActivity extends Activity {
             case "open":
                 openFirst(order.optJSONArray("targets"));
                 break;
+            case "follow":
+                follow(order.optString("action"), Uri.parse(order.optString("link")));
+                break;
             case "pick":
                 Intent picker = new Intent(Intent.ACTION_OPEN_DOCUMENT).addCategory(Intent.CATEGORY_OPENABLE);
                 open(picker.setType("*/*"), PICK);
@@ -124,6 +127,12 @@ public final class MainActivity extends Activity {
             permissions[i] = names.optString(i);
         }
         requestPermissions(permissions, PERMISSIONS);
+    }
+
+    /** Others wrote the link, so it reaches only what any web page could open. */
+    private void follow(String action, Uri link) {
+        Intent intent = new Intent(action, link);
+        open(action.equals(Intent.ACTION_VIEW) ? intent.addCategory(Intent.CATEGORY_BROWSABLE) : intent, -1);
     }
 
     private void share(Uri export) {

@@ -9,6 +9,7 @@ import android.view.View;
 import android.view.WindowInsets;
 import android.widget.Button;
 import android.widget.EditText;
+import android.widget.ImageView;
 import android.widget.LinearLayout;
 import android.widget.ScrollView;
 import android.widget.TextView;
@@ -81,13 +82,19 @@ final class ScreenView implements View.OnApplyWindowInsetsListener {
         if (item.has("action")) {
             return button(style, item.opt("action"), item.optBoolean("guarded"));
         }
+        if (item.has("picture")) {
+            ImageView view = new ImageView(context, null, 0, style);
+            view.setContentDescription(Words.of(context, item.opt("text")));
+            Picture.show(view, item.optJSONObject("picture"), bridge);
+            return view;
+        }
         return name.equals("field") ? field(style, item) : new TextView(context, null, 0, style);
     }
 
     private void update(View view, JSONObject item) {
         if (view instanceof LinearLayout) {
             fill((LinearLayout) view, item.optJSONArray("items"));
-        } else if (!(view instanceof EditText)) {
+        } else if (view instanceof TextView && !(view instanceof EditText)) {
             String text = Words.of(context, item.opt("text"));
             // Setting the same text would end a selection, and make a screen reader start over.
             if (!text.contentEquals(((TextView) view).getText())) {
@@ -109,6 +116,7 @@ final class ScreenView implements View.OnApplyWindowInsetsListener {
     }
 
     private View field(int style, JSONObject item) {
+        final String key = item.optString("key");
         EditText field = new EditText(context, null, 0, style);
         field.setHint(Words.of(context, item.opt("text")));
         field.setText(item.optString("value"));
@@ -121,7 +129,7 @@ final class ScreenView implements View.OnApplyWindowInsetsListener {
 
             @Override
             public void afterTextChanged(Editable text) {
-                new Event("typed").with("text", text.toString()).tell(bridge);
+                new Event("typed").with("key", key).with("text", text.toString()).tell(bridge);
             }
         });
         return field;

@@ -3,6 +3,7 @@ package android.bluetooth;
 import static sim.Phone.LOCK;
 import static sim.Phone.phone;
 
+import android.bluetooth.le.BluetoothLeAdvertiser;
 import android.bluetooth.le.BluetoothLeScanner;
 import android.content.Intent;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ public final class BluetoothAdapter {
     private static final List<Timeline.Event> INQUIRY = new ArrayList<>();
 
     private final BluetoothLeScanner scanner = new BluetoothLeScanner();
+    private final BluetoothLeAdvertiser advertiser = new BluetoothLeAdvertiser();
 
     BluetoothAdapter() {}
 
@@ -41,6 +43,10 @@ public final class BluetoothAdapter {
 
     public BluetoothLeScanner getBluetoothLeScanner() {
         return isEnabled() ? scanner : null;
+    }
+
+    public BluetoothLeAdvertiser getBluetoothLeAdvertiser() {
+        return isEnabled() ? advertiser : null;
     }
 
     /** Discovery finds LE devices too. */
@@ -97,6 +103,7 @@ public final class BluetoothAdapter {
         if (!on) {
             finishInquiry();
             BluetoothLeScanner.dropAll();
+            BluetoothLeAdvertiser.dropAll();
         }
         Broadcasts.announce(new Intent(ACTION_STATE_CHANGED).putExtra(EXTRA_STATE, on ? STATE_ON : STATE_OFF));
     }

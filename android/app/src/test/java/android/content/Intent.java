@@ -23,6 +23,7 @@ public class Intent implements Parcelable, Serializable {
     public static final String ACTION_SCREEN_ON = "android.intent.action.SCREEN_ON";
     public static final String ACTION_SCREEN_OFF = "android.intent.action.SCREEN_OFF";
     public static final String ACTION_TIME_CHANGED = "android.intent.action.TIME_SET";
+    public static final String CATEGORY_BROWSABLE = "android.intent.category.BROWSABLE";
     public static final String CATEGORY_OPENABLE = "android.intent.category.OPENABLE";
     public static final String EXTRA_INTENT = "android.intent.extra.INTENT";
     public static final String EXTRA_STREAM = "android.intent.extra.STREAM";

@@ -23,6 +23,7 @@ public class View {
     public boolean filtersObscured;
     public int[] padding = new int[4];
     public int scrollY;
+    public CharSequence description;
 
     OnApplyWindowInsetsListener onInsets;
     ViewGroup parent;
@@ -40,6 +41,7 @@ public class View {
     public Object getTag() { return tag; }
     public int getSystemUiVisibility() { return systemUi; }
 
+    public void setContentDescription(CharSequence text) { description = text; }
     public void setTag(Object tag) { this.tag = tag; }
     public void setSystemUiVisibility(int flags) { systemUi = flags; }
     public void setOnClickListener(OnClickListener listener) { onClick = listener; }

@@ -10,6 +10,10 @@ import static sim.checks.Check.violated;
 import static sim.checks.Offender.APP;
 
 import android.bluetooth.BluetoothManager;
+import android.bluetooth.le.AdvertiseCallback;
+import android.bluetooth.le.AdvertiseData;
+import android.bluetooth.le.AdvertiseSettings;
+import android.bluetooth.le.BluetoothLeAdvertiser;
 import android.bluetooth.le.BluetoothLeScanner;
 import android.bluetooth.le.ScanCallback;
 import android.bluetooth.le.ScanFilter;
@@ -26,6 +30,7 @@ import android.location.LocationManager;
 import android.net.wifi.WifiManager;
 import android.os.Bundle;
 import android.os.Looper;
+import android.os.ParcelUuid;
 import android.telephony.TelephonyManager;
 import java.util.HexFormat;
 import java.util.List;
@@ -119,6 +124,24 @@ final class RadioChecks {
         assert scansWifi() && WIFI.getScanResults().size() == 1;
         act(() -> Owner.location(false));
         assert !scansWifi() && WIFI.getScanResults().isEmpty();
+    }
+
+    private static boolean advertises(int bytes, boolean connectable) {
+        ParcelUuid service = ParcelUuid.fromString("0000feaa-0000-1000-8000-00805f9b34fb");
+        int before = BluetoothLeAdvertiser.onAir().size();
+        APP.getSystemService(BluetoothManager.class).getAdapter().getBluetoothLeAdvertiser().startAdvertising(
+                new AdvertiseSettings.Builder().setConnectable(connectable).build(),
+                new AdvertiseData.Builder().addServiceData(service, new byte[bytes]).build(),
+                new AdvertiseCallback() {});
+        return BluetoothLeAdvertiser.onAir().size() > before;
+    }
+
+    @On(34) static void advertisingNeedsItsPermissionAndThirtyOneBytesAndEndsWithTheRadio() {
+        throwing(SecurityException.class, () -> advertises(1, false));
+        act(() -> Owner.grant("BLUETOOTH_ADVERTISE"));
+        assert advertises(27, false) && !advertises(28, false) && advertises(24, true) && !advertises(25, true);
+        act(() -> Owner.bluetooth(false));
+        assert BluetoothLeAdvertiser.onAir().isEmpty();
     }
 
     @On(34) static void bleStartsFiveTimesInThirtySeconds() {

@@ -75,7 +75,7 @@ final class BeaconScan extends Probe {
         return filters;
     }
 
-    private static byte[] bytes(JSONArray numbers) {
+    static byte[] bytes(JSONArray numbers) {
         byte[] bytes = new byte[numbers.length()];
         for (int at = 0; at < bytes.length; at++) {
             bytes[at] = (byte) numbers.optInt(at);

@@ -69,9 +69,13 @@ public final class Probes {
             case "network.watch":
                 return new DefaultNetwork();
             case "wifi.scan":
-                return new WifiScan();
+            case "wifi.start":
+            case "wifi.overhear":
+                return new WifiScan(!job.equals("overhear"), !job.equals("start"));
             case "bluetooth.scan":
                 return new BeaconScan();
+            case "bluetooth.advertise":
+                return new Advertising();
             case "bluetooth.discover":
                 return new Discovery();
             case "location.watch":

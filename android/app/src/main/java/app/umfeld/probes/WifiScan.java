@@ -7,16 +7,34 @@ import android.os.Build;
 import org.json.JSONArray;
 import org.json.JSONObject;
 
-/** Says whether a scan started, and then gives its results. */
+/** Says whether a scan started, or else gives the last one's results. If it listens, it then gives each scan's. */
 final class WifiScan extends Probe {
+    private final boolean starts;
+    private final boolean listens;
+
+    WifiScan(boolean starts, boolean listens) {
+        this.starts = starts;
+        this.listens = listens;
+    }
+
     @Override
     void start(JSONObject with) {
-        listenFor(WifiManager.SCAN_RESULTS_AVAILABLE_ACTION);
-        send(context.getSystemService(WifiManager.class).startScan());
+        if (listens) {
+            listenFor(WifiManager.SCAN_RESULTS_AVAILABLE_ACTION);
+        }
+        if (starts) {
+            send(context.getSystemService(WifiManager.class).startScan());
+        } else {
+            sendResults(false);
+        }
     }
 
     @Override
     void onBroadcast(Intent intent) {
+        sendResults(intent.getBooleanExtra(WifiManager.EXTRA_RESULTS_UPDATED, false));
+    }
+
+    private void sendResults(boolean updated) {
         JSONArray results = new JSONArray();
         for (ScanResult result : context.getSystemService(WifiManager.class).getScanResults()) {
             Json heard = new Json()
@@ -31,7 +49,6 @@ final class WifiScan extends Probe {
             }
             results.put(heard);
         }
-        boolean updated = intent.getBooleanExtra(WifiManager.EXTRA_RESULTS_UPDATED, false);
         send(new Json().with("updated", updated).with("results", results));
     }
 }
