@@ -44,7 +44,7 @@ fn visit(mut phone: Phone, link: &str) -> Phone {
 }
 
 fn hits(hub: &Hub) -> Vec<Json> {
-    hub.history("sensor=nearby-hit")
+    of_sensor(&hub.history(""), "nearby-hit").into_iter().cloned().collect()
 }
 
 /// What Android asks about, which the owner then allows or not.
@@ -215,7 +215,7 @@ fn an_enrolled_owner_names_beacons_and_walks_the_floor_while_collecting() {
     }
     phone.pass("5m");
     phone.sees(&format!("Welcome\nOpen example.org/\nHeard: {}, -40 dBm\nPlace: Hall\nThe strongest", beacon_id(1)));
-    assert_eq!(hits(&hub), [] as [Json; 0]);
+    assert!(hits(&hub).is_empty());
     let records = hub.history("device=owner");
     assert!(of_sensor(&records, "wifi").len() >= 5 && phone.meter("wifi.refused") == 0.0, "{records:#?}");
     assert!(phone.meter("wifi.scans") >= 7.0 && !json!(records).to_string().contains("throttled"));
