@@ -61,6 +61,7 @@ impl Trust {
 }
 
 fn system_roots() -> RootCertStore {
+    #[allow(unused_mut, reason = "Android has none to add")]
     let mut roots = RootCertStore::empty();
     #[cfg(not(target_os = "android"))]
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
