@@ -16,6 +16,7 @@ use crate::{
     fleet::Roster,
     history::History,
     limits,
+    locating::Surveys,
     log::{Entry, Job, Mark, Order, Unsaved, Writer},
     metrics::Metrics,
     now,
@@ -40,6 +41,7 @@ pub struct Parts {
     pub(crate) tokens: Tokens,
     pub(crate) roster: Roster,
     pub(crate) proximity: Proximity,
+    pub(crate) surveys: Surveys,
     pub(crate) live: Mutex<Live>,
     /// `None` without TLS.
     pub(crate) identity: Option<Identity>,
@@ -96,6 +98,7 @@ impl Hub {
             live: Mutex::new(live),
             bytes_in_flight: Arc::new(Semaphore::new(limits::BYTES_IN_FLIGHT)),
             roster: Roster::default(),
+            surveys: Surveys::default(),
             metrics: Metrics::default(),
             log_trouble: Mutex::default(),
             unsaved: Default::default(),
@@ -175,8 +178,10 @@ impl Live {
             Entry::Records(batch) if batch.iter().next().is_some_and(|record| record.sensor == HIT) => {}
             Entry::Records(batch) => {
                 let topic = broker.watched_topic(batch.device());
-                devices.note(&batch, received, topic.is_some(), |index, record, context| {
-                    topic.iter().for_each(|topic| broker.on_record(position + index, received, topic, record, context));
+                devices.note(&batch, received, topic.is_some(), |offset, record, context| {
+                    topic
+                        .iter()
+                        .for_each(|topic| broker.on_record(position + offset, received, topic, record, context));
                 });
             }
             Entry::Events(publication) => {

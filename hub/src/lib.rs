@@ -36,6 +36,7 @@ pub mod history;
 mod hub;
 mod ingest;
 pub mod limits;
+pub mod locating;
 mod log;
 mod metrics;
 pub mod proximity;

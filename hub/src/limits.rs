@@ -67,3 +67,10 @@ pub const RULES_OF_AN_OWNER: usize = 10_000;
 pub const ITEMS_FOUND: usize = 1000;
 /// A scan that is older than this when it arrives is no live visit.
 pub const LIVE_MS: i64 = 120_000;
+
+/// The scans of all surveys, and their nodes.
+pub const SURVEY_SIZE: usize = 5_000_000;
+/// How many of each device's nearest are looked at.
+pub const NEAR_DEVICES: usize = 100;
+/// Entries of the index that one search for near devices may read: a few seconds' worth.
+pub const NEAR_WORK: usize = 1_000_000_000;

@@ -9,6 +9,7 @@ mod count;
 mod duration;
 mod fields;
 pub mod filter;
+pub mod fingerprint;
 pub mod format;
 pub mod gaps;
 pub mod geo;

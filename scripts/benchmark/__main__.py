@@ -2,7 +2,7 @@
 
 import sys
 
-from . import bulk, hot, ingest, lookups, notify, sampling, soak, survey
+from . import bulk, hot, ingest, locate, lookups, notify, sampling, soak, survey
 
 JOBS = {
     "1hz": sampling.at_1_hz,
@@ -15,6 +15,7 @@ JOBS = {
     "ingest": ingest.ingest,
     "notify": notify.notify,
     "lookups": lookups.lookups,
+    "locate": locate.locate,
     "soak": soak.soak,
 }
 

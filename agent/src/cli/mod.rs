@@ -9,6 +9,7 @@ mod export;
 mod flush;
 mod generate;
 mod init;
+mod learn;
 mod mark;
 mod moment;
 mod output;
@@ -81,6 +82,7 @@ enum Command {
     #[cfg(target_os = "linux")]
     Watch,
     Mark(mark::Args),
+    Learn(Box<learn::Args>),
     Flush(flush::Args),
     Status(status::Args),
     Export(Box<export::Args>),
@@ -137,6 +139,10 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
         Command::Doctor => {
             let places = places.or_service()?;
             linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await
+        }
+        Command::Learn(args) => {
+            let places = places.or_service()?;
+            linked(&places, &clock, async |link| learn::run(*args, &places, link, &clock).await).await
         }
         Command::Put(args) => linked(&places, &clock, async |link| put::run(args, link, &clock).await).await,
         Command::Mark(args) => linked(&places, &clock, async |link| mark::run(args, link).await).await,

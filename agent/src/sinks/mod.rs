@@ -95,6 +95,11 @@ pub trait Transport {
         None
     }
 
+    /// For other requests to the same server, if it is a hub.
+    fn hub(&self) -> Option<&http::settings::Settings> {
+        None
+    }
+
     /// Forgets its connection, so that the next batch looks the host up and connects afresh.
     fn disconnect(&mut self) {}
 

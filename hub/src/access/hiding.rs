@@ -14,6 +14,7 @@ use super::Client;
 use crate::{
     Flow, Interceptor, Refusal,
     events::{record_json, topic},
+    locating::PLACE,
     refusal::Result,
 };
 
@@ -48,6 +49,12 @@ impl Hidden {
             || self.0.iter().any(|rule| rule == key)
             || self.keys_of(sensor).chain(self.keys_of("*")).any(|hidden| hidden == key)
             || sensor != POSITION && STAMPED.contains(&key) && self.hides(POSITION, key)
+            || sensor == PLACE && self.hides_as_position(key)
+    }
+
+    /// A place's own coordinates go with those of a fix.
+    fn hides_as_position(&self, key: &str) -> bool {
+        ["x", "y"].contains(&key) && ["lat", "lon"].iter().any(|degrees| self.hides(PLACE, degrees))
     }
 
     /// For `sensor.key`, or an event's own property. Either part may have dots.
@@ -71,7 +78,7 @@ impl Hidden {
             |key: &str| self.hides_property(key) || self.0.iter().any(|rule| rule.ends_with(&format!(".{key}")));
         let names = reads.names.iter().any(|(name, _)| match &name.sensor {
             Some(sensor) => self.hides_property(&format!("{sensor}.{}", name.key)),
-            None => in_any_sensor(&name.key),
+            None => in_any_sensor(&name.key) || self.hides_as_position(&name.key),
         });
         let position = reads.position && ["lat", "lon"].into_iter().any(in_any_sensor);
         // Without a sensor's name, `sees` looks at any sensor's nodes.
@@ -118,6 +125,7 @@ mod tests {
     fn a_filter_cannot_ask_about_what_is_hidden() {
         for (rule, refused, allowed) in [
             ("gps.*", &["gps.speed_mps > 1", "lat > 48", "wifi.lat > 48", "within(48, 11, 9)"][..], "cpu.cores > 1"),
+            ("gps.*", &["place.lat > 1", "place.x > 1", "y > 1"], "place.name = 'lab'"),
             ("gps.lat", &["gps.lat > 1", "lat > 48", "not within(48, 11, 9)"], "gps.speed_mps > 1"),
             (
                 "ssid",

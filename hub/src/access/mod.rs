@@ -32,7 +32,7 @@ pub struct Client {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub device: Option<Text>,
-    /// By default all but `admin` for a device, and else `read` and `subscribe`.
+    /// By default all but `survey` and `admin` for a device, and else `read` and `subscribe`.
     #[serde(default)]
     pub scopes: Vec<Scope>,
     /// If given, the patterns of the only topics that it publishes on and hears.
@@ -58,6 +58,8 @@ pub enum Scope {
     Nearby,
     /// Has rules and places of its own, and sees their visits
     Content,
+    /// Adds surveys, by which every device is located
+    Survey,
     /// All of these, and tokens, the fleet, erasure, webhooks and backups
     Admin,
 }

@@ -7,6 +7,7 @@ mod events;
 pub mod extract;
 mod fleet;
 mod history;
+mod locating;
 mod nearby;
 mod service;
 pub mod subscriptions;
@@ -47,6 +48,7 @@ const SUBJECTS: &[fn() -> Routes] = &[
     backup::routes,
     content::routes,
     nearby::routes,
+    locating::routes,
 ];
 
 #[derive(utoipa::OpenApi)]

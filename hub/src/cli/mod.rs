@@ -5,8 +5,10 @@ mod content;
 mod devices;
 mod enrol;
 mod history;
+mod locate;
 mod remote;
 mod serve;
+mod survey;
 mod token;
 
 use std::process::ExitCode;
@@ -40,6 +42,10 @@ enum Command {
     Backup(history::Backup),
     /// Makes a data folder from a backup
     Restore(history::Restore),
+    /// Adds, lists and removes the surveys that devices are located in
+    Survey(survey::Options),
+    /// Prints where each scan of a file was made, by a survey
+    Locate(locate::Options),
 }
 
 pub fn main() -> ExitCode {
@@ -72,5 +78,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Erase(options) => history::erase(options).await,
         Command::Backup(options) => history::backup(options).await,
         Command::Restore(options) => history::restore(options).await,
+        Command::Survey(options) => survey::run(options).await,
+        Command::Locate(options) => locate::run(options),
     }
 }

@@ -27,7 +27,7 @@ enum Action {
         /// The only device that it writes and reads
         #[arg(long)]
         device: Option<Text>,
-        /// [default: all but admin for a device, and else read,subscribe]
+        /// [default: all but survey and admin for a device, and else read,subscribe]
         #[arg(long, value_delimiter = ',')]
         scopes: Vec<Scope>,
         /// The only topics that it publishes on and hears, such as 'shop/#'

@@ -88,6 +88,11 @@ impl Health {
         self.uploads_every_s.map_or(USUAL_SILENCE_MS, |every| (3000 * i64::from(every)).max(SHORTEST_SILENCE_MS))
     }
 
+    /// A device that has a sensor `place` of its own keeps that.
+    pub(super) fn is_located_by_hub(&self) -> bool {
+        !self.sensors.contains_key(crate::locating::PLACE)
+    }
+
     /// `None` past the limit of sensors.
     pub(super) fn sensor(&mut self, name: &str, time: Time) -> Option<&mut SensorHealth> {
         if !self.sensors.contains_key(name) && self.sensors.len() < limits::SENSORS {

@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use anyhow::Context as _;
 use bytes::Bytes;
 pub use health::{Health, Reported, SensorHealth};
-use umfeld_model::{Fields, Record, Text, Time, api::Event, filter::Latest};
+use umfeld_model::{Fields, Record, Text, Time, api::Event, filter::Latest, fingerprint::Survey};
 
 use crate::{
     Hub, Map, Set,
     events::HUB,
     limits,
+    locating::{self, PLACE, SCANS},
     log::{Order, batch::Batch},
     now,
     refusal::Result,
@@ -38,6 +39,8 @@ pub(crate) struct Devices {
     /// Those that history or the log may still hold.
     erasing: BTreeSet<Text>,
     changes: Vec<Change>,
+    /// What they are located in.
+    survey: Option<Survey>,
     /// Memory to decode into.
     record: Record,
 }
@@ -50,17 +53,20 @@ impl Devices {
                 Device::decode(bytes).with_context(|| format!("the stored device {id:?} is damaged"))?,
             ))
         };
-        Ok(Self {
+        let mut devices = Self {
             all: store.list(DEVICE).await?.into_iter().map(decode).collect::<anyhow::Result<_>>()?,
             changed: Set::default(),
             erased: store.list(ERASED).await?.into_iter().map(|(digest, _)| digest).collect(),
             erasing: store.get_json(ERASING).await?.unwrap_or_default(),
             changes: Vec::new(),
+            survey: None,
             record: Record::default(),
-        })
+        };
+        devices.locate_in(locating::load(store).await?);
+        Ok(devices)
     }
 
-    /// Shows `changed` each record that becomes part of the context, with its place in the batch.
+    /// Shows `changed` each record that becomes part of the context, with its offset among the batch's positions.
     /// Unless the device `is_watched`, it skips those that the batch itself replaces.
     pub fn note(
         &mut self,
@@ -76,9 +82,19 @@ impl Devices {
         (health.last_contact, health.last_upload, health.clock_ahead_s) = (received, Some(received), None);
         health.records += batch.len() as u64;
         let mut skipped = Vec::new();
-        for (index, stored) in (0..).zip(batch.iter()) {
-            if stored.sensor == STATUS && stored.read(record).is_ok() {
-                health.note_status(record, received).into_iter().for_each(|stopped| _ = context.expire(stopped));
+        let mut locate = |context: &mut Latest, health: &Health, sensor: &str| {
+            let survey = self.survey.as_mut().filter(|_| SCANS.contains(&sensor) && health.is_located_by_hub())?;
+            locating::note_place(survey, context, sensor)
+        };
+        for (offset, stored) in (0..).step_by(2).zip(batch.iter()) {
+            if stored.sensor == STATUS
+                && stored.read(record).is_ok()
+                && let Some(stopped) = health.note_status(record, received)
+            {
+                context.expire(stopped);
+                if health.is_located_by_hub() {
+                    locating::follow_scans(context);
+                }
             }
             let ahead = stored.time.millis() - received.millis();
             if ahead > limits::CLOCK_AHEAD_MS {
@@ -97,14 +113,38 @@ impl Devices {
                 skipped.push((stored.sensor, stored));
             } else if stored.read(record).is_ok() {
                 context.note(record, until);
-                changed(index, record, context);
+                // No filter sees a new scan beside the old place.
+                let place = locate(context, health, stored.sensor);
+                changed(offset, record, context);
+                place.iter().for_each(|place| changed(offset + 1, place, context));
             }
         }
         for (sensor, stored) in skipped {
             if stored.read(record).is_ok() {
                 context.note(record, health.sensors[sensor].holds_until());
+                locate(context, health, sensor);
             }
         }
+    }
+
+    /// Takes the places that the new survey lacks out of the contexts. Gives the old one.
+    pub fn locate_in(&mut self, survey: Option<Survey>) -> Option<Survey> {
+        for (id, Device { context, health }) in &mut self.all {
+            let is_gone = |place| health.is_located_by_hub() && !locating::is_in_survey(place, survey.as_ref());
+            if context.get(PLACE).is_some_and(is_gone) {
+                context.remove(PLACE);
+                self.changed.insert(id.clone());
+            }
+        }
+        std::mem::replace(&mut self.survey, survey)
+    }
+
+    pub fn ids(&self) -> Vec<Text> {
+        self.all.keys().cloned().collect()
+    }
+
+    pub fn context(&self, id: &str) -> Option<&Latest> {
+        self.all.get(id).map(|device| &device.context)
     }
 
     pub fn check_not_erased(&self, device: &str) -> std::result::Result<(), String> {
@@ -183,6 +223,9 @@ impl Device {
             stored.read(&mut record)?;
             context.note(&record, health.sensors.get(stored.sensor).map_or(i64::MAX, SensorHealth::holds_until));
         }
+        if health.is_located_by_hub() {
+            locating::follow_scans(&mut context);
+        }
         Ok(Self { context, health })
     }
 }
@@ -227,6 +270,7 @@ impl Hub {
 
     /// Removes a device's tokens, and the content that they own. The checkpoint that finishes an erasure does it again.
     pub(crate) async fn disown(&self, device: &Text) -> Result<()> {
+        self.remove_surveys_of(device).await?;
         if !self.has_token(device) {
             self.remove_content_of(device).await?;
         }

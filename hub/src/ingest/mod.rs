@@ -1,11 +1,13 @@
 //! From an upload to entries of the log.
 
+mod file;
 mod formats;
 mod seen;
 
 use std::sync::Arc;
 
 use axum::http::StatusCode;
+pub use file::each_record;
 pub use formats::read_any;
 use ring::digest::{SHA256, digest};
 pub use seen::Seen;

@@ -66,10 +66,11 @@ impl From<Order> for Entry {
 }
 
 impl Entry {
-    /// How many positions it takes up: each record and event has one, as its notifications' id.
+    /// How many positions it takes up: each event has one, as its notifications' id.
+    /// A record has two, of which the second is for the place that it may lead to.
     pub fn width(&self) -> u64 {
         match self {
-            Self::Records(batch) => batch.len() as u64,
+            Self::Records(batch) => 2 * batch.len() as u64,
             Self::Events(publication) => publication.events.len() as u64,
             Self::Order(_) => 1,
         }

@@ -128,8 +128,9 @@ impl Writer {
         let mut new = 0;
         for mut entry in entries {
             if let Entry::Records(batch) = entry {
-                entry = Entry::Records(self.seen.sift(batch));
-                new += entry.width();
+                let unseen = self.seen.sift(batch);
+                new += unseen.len() as u64;
+                entry = Entry::Records(unseen);
             }
             admitted.extend((entry.width() > 0).then_some(entry));
         }

@@ -63,6 +63,10 @@ impl Latest {
         self.0.get_mut(sensor).is_some_and(|known| std::mem::replace(&mut known.until, i64::MIN) != i64::MIN)
     }
 
+    pub fn remove(&mut self, sensor: &str) {
+        self.0.remove(sensor);
+    }
+
     /// When the next record expires, and with it perhaps a verdict.
     pub fn next_expiry(&self, now: i64) -> Option<i64> {
         self.0.values().map(|known| known.until).filter(|&until| until > now).min()

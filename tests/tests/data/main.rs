@@ -1,6 +1,7 @@
-//! The agent against public data with known answers.
+//! The programs against public data with known answers.
 
 mod ble;
+mod fingerprints;
 mod nmea;
 mod proc;
 mod walks;

@@ -12,6 +12,7 @@ mod fleet;
 mod formats;
 mod history;
 mod ingest;
+mod locating;
 mod nearby;
 mod pages;
 mod receipts;

@@ -11,7 +11,7 @@ use umfeld_model::{
     format::{Format, HUB_FORMATS},
 };
 
-use super::{Http, REPLY_BYTES, contact::Contact, reply::Reply};
+use super::{Http, REPLY_BYTES, contact::Contact, reply::Reply, settings::Settings};
 use crate::{
     clock::Uptime,
     config::{self, Section, Setting},
@@ -104,6 +104,10 @@ impl Transport for Hub {
 
     fn remote_host(&self) -> Option<&str> {
         self.http.remote_host()
+    }
+
+    fn hub(&self) -> Option<&Settings> {
+        Some(&self.http.settings)
     }
 
     fn disconnect(&mut self) {
