@@ -61,6 +61,10 @@ impl Hub {
         Ok(Self { http: Arc::new(Mutex::new(http(&tls)?)), tls: tls.into(), url, token: token.into() })
     }
 
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// For any route. Each part of the path is escaped.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.url.clone();
@@ -132,7 +136,7 @@ pub(crate) fn with_query(request: RequestBuilder, query: &str) -> Result<Request
     Ok(RequestBuilder::from_parts(http, request))
 }
 
-async fn read<T: DeserializeOwned>(response: Response, limit: usize) -> Result<T, Error> {
+pub(crate) async fn read<T: DeserializeOwned>(response: Response, limit: usize) -> Result<T, Error> {
     let not_a_hub = Error::NotAHub(response.status().as_u16());
     serde_json::from_slice(&body(response, limit).await?).map_err(|_| not_a_hub)
 }

@@ -9,7 +9,7 @@ use std::{
     thread,
 };
 
-use crate::sandbox::program;
+use crate::{hub_program, sandbox::program};
 
 /// The lab's unprivileged user and group.
 pub const USER: u32 = 60100;
@@ -43,6 +43,7 @@ pub fn run(settings: &[(&str, &str)], test: impl FnOnce()) {
         .env("RADIO_LAB_TIMEOUT", "900")
         .envs(settings.iter().map(|(name, value)| (format!("RADIO_LAB_{name}"), value)))
         .args(["env", &format!("{INSIDE}=1"), &format!("UMFELD_BIN={}", umfeld.display())])
+        .arg(format!("UMFELD_HUB_BIN={}", hub_program().display()))
         .arg(&tests)
         .args(["--ignored", "--nocapture", "--exact", thread::current().name().unwrap()])
         .current_dir(folder.path())

@@ -3,6 +3,7 @@
 mod check;
 mod consent;
 mod decode;
+mod endings;
 mod enrol;
 mod events;
 mod export;
@@ -12,6 +13,8 @@ mod init;
 mod learn;
 mod mark;
 mod moment;
+#[cfg(target_os = "linux")]
+mod nearby;
 mod output;
 mod pages;
 mod places;
@@ -91,6 +94,8 @@ enum Command {
     Quarantine(quarantine::Command),
     Subscribe(Box<events::subscribe::Args>),
     Publish(events::publish::Args),
+    #[cfg(target_os = "linux")]
+    Nearby(Box<nearby::Args>),
     #[command(flatten)]
     Generate(generate::Command),
 }
@@ -136,6 +141,8 @@ async fn execute(Cli { places, command }: Cli, clock: Clock) -> Result<()> {
         Command::Decode(command) => decode::run(command, &places),
         Command::Subscribe(args) => events::subscribe::run(*args, &places).await,
         Command::Publish(args) => events::publish::run(args, &places).await,
+        #[cfg(target_os = "linux")]
+        Command::Nearby(args) => nearby::run(*args, &places.or_service()?, &clock).await,
         Command::Doctor => {
             let places = places.or_service()?;
             linked(&places, &clock, async |link| status::doctor(link, &places, &clock).await).await

@@ -42,6 +42,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The device's own.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
     /// Whether the rules of `config` depend on the device's secret. If not, any will do.
     pub fn needs_secret(config: &Config) -> bool {
         config.privacy.needs_secret() || config.sinks.iter().any(|sink| sink.privacy().needs_secret())

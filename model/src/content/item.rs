@@ -6,7 +6,7 @@ use url::Url;
 const TEXT_BYTES: usize = 8 << 10;
 const URL_BYTES: usize = 2 << 10;
 /// An image that is part of the rule, and so is there without a network.
-const INLINE_IMAGE_BYTES: usize = 256 << 10;
+pub const INLINE_IMAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -113,7 +113,7 @@ impl Item {
             !base64.is_empty() && base64.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
         let is_picture =
             self.kind == Kind::Image && ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&media_type);
-        (is_picture && is_base64 && base64.len() / 4 * 3 <= INLINE_IMAGE_BYTES).then_some((media_type, base64))
+        (is_picture && is_base64 && base64.len() <= INLINE_IMAGE_BYTES.div_ceil(3) * 4).then_some((media_type, base64))
     }
 }
 

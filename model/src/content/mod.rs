@@ -9,7 +9,7 @@ use std::{fmt, str::FromStr};
 
 pub use bloom::Bloom;
 pub use catalogue::{Catalogue, Match};
-pub use item::{Item, Kind};
+pub use item::{INLINE_IMAGE_BYTES, Item, Kind};
 use serde::{Deserialize, Serialize};
 pub use steady::Steady;
 
@@ -18,6 +18,10 @@ use crate::{Fields, Text, Time, check_name, filter::Filter, node};
 pub const MAX_ITEMS: usize = 32;
 /// In one place.
 pub const MAX_NODES: usize = 1000;
+/// The Eddystone namespace of phones and laptops that advertise. It spells `umfeld-tag`.
+pub const TAG_NAMESPACE: &str = "756d66656c642d746167";
+/// What their names start with by default.
+pub const TAG_PREFIX: &str = "umfeld-";
 
 /// Random, and shown as 16 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

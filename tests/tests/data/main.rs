@@ -2,6 +2,7 @@
 
 mod ble;
 mod fingerprints;
+mod nearby;
 mod nmea;
 mod proc;
 mod walks;

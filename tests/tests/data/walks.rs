@@ -11,7 +11,7 @@ use flate2::read::GzDecoder;
 use umfeld_tests::{Json, Sandbox, json_lines, public_data};
 
 /// Lines for `umfeld put`, with keys in the order of the `wifi` sensor.
-fn scans_in(walk: &Path) -> String {
+pub fn scans_in(walk: &Path) -> String {
     let events = json_lines(&read_to_string(GzDecoder::new(File::open(walk).unwrap())).unwrap());
     let line = |scan: &Json| {
         let time = scan["t_ms"].as_i64().unwrap();

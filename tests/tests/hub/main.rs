@@ -17,6 +17,7 @@ mod nearby;
 mod pages;
 mod receipts;
 mod trackers;
+mod visiting;
 mod webhooks;
 
 use umfeld_tests::{Events, Json, json};

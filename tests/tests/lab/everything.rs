@@ -67,6 +67,7 @@ fn as_an_unprivileged_user_under_network_manager() {
     lab::run(&[("MANAGER", "nm"), ("POLKIT", "allow")], || {
         let receiver = Receiver::start();
         delivers_everything(&Sandbox::new(&config(&receiver)).as_user(lab::USER), &receiver);
+        crate::nearby::finds_content_and_advertises();
         crate::uplink::follows_network_manager_and_the_battery();
     });
 }

@@ -3,6 +3,7 @@
 mod bluetooth;
 mod everything;
 mod gps;
+mod nearby;
 mod service;
 mod system;
 mod uplink;

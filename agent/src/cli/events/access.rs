@@ -16,26 +16,26 @@ use crate::{
     sinks::{Credentials, SinkConfig},
 };
 
-const UPLOADS: &str = "/v1/records";
+pub const UPLOADS: &str = "/v1/records";
 const TOKEN_VARIABLE: &str = "UMFELD_TOKEN";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Hub")]
 pub struct Access {
     /// The hub's address [default: that of the config's sink whose URL ends in /v1/records]
-    #[arg(long, env = "UMFELD_HUB", value_name = "URL", hide_env_values = true)]
+    #[arg(long, global = true, env = "UMFELD_HUB", value_name = "URL", hide_env_values = true)]
     hub: Option<String>,
     /// The file that holds the token [default: the variable UMFELD_TOKEN, or else that sink's token]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Trust only the certificate with this fingerprint
-    #[arg(long, value_name = "SHA256", value_parser = Trust::pin)]
+    #[arg(long, global = true, value_name = "SHA256", value_parser = Trust::pin)]
     pin: Option<Trust>,
     /// Trust only the authorities in this PEM file
-    #[arg(long, value_name = "FILE", conflicts_with = "pin")]
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "pin")]
     ca: Option<PathBuf>,
     /// Send the token over http:// to another machine
-    #[arg(long)]
+    #[arg(long, global = true)]
     allow_plaintext: bool,
 }
 

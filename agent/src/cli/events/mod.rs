@@ -1,5 +1,5 @@
 //! `umfeld subscribe` and `umfeld publish`
 
-mod access;
+pub mod access;
 pub mod publish;
 pub mod subscribe;

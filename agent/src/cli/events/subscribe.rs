@@ -1,19 +1,9 @@
 //! `umfeld subscribe`
 
-use std::{
-    cell::Cell,
-    io::{self, IsTerminal},
-    num::NonZeroU64,
-    pin::pin,
-    time::Duration,
-};
+use std::{cell::Cell, io, num::NonZeroU64, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
-use futures_util::future::select_all;
-use tokio::{
-    signal::unix::{Signal, SignalKind, signal},
-    time::timeout,
-};
+use tokio::time::timeout;
 use umfeld_client::{
     Connection, Error, Hub, Next,
     api::{Offline, Span, Terms},
@@ -21,7 +11,7 @@ use umfeld_client::{
 use umfeld_model::{duration, filter::Filter, printable};
 
 use super::access::Access;
-use crate::cli::{Places, output};
+use crate::cli::{Places, endings::Endings, output};
 
 /// How long a line under way, and then the hub, may take after a signal.
 const GRACE: Duration = Duration::from_secs(3);
@@ -90,9 +80,6 @@ enum Away {
     Keep,
     Discard,
 }
-
-/// The signals that end the command in good order.
-struct Endings(Vec<Signal>);
 
 pub async fn run(args: Args, places: &Places) -> Result<()> {
     let hub = args.access.connect(places)?;
@@ -193,18 +180,5 @@ impl Wishes {
             webhook: self.webhook,
             client: self.client.map(Into::into),
         }
-    }
-}
-
-impl Endings {
-    /// Without a terminal, a hang-up is left as it is, which is what `nohup` relies on.
-    fn new() -> io::Result<Self> {
-        let hangup = io::stderr().is_terminal().then(SignalKind::hangup);
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
-        kinds.map(signal).collect::<io::Result<_>>().map(Self)
-    }
-
-    async fn any(&mut self) {
-        select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     }
 }

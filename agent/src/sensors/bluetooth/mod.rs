@@ -12,6 +12,8 @@ use std::time::Duration;
 
 pub use advertisement::Advertisement;
 pub use beacon::{MARKS, Mark};
+#[cfg(target_os = "linux")]
+pub use linux::{Advertiser, Change, LONGEST_NAME};
 pub use window::{Sighting, Wanted, Window};
 
 use super::{Key, Kind, Sensor};

@@ -39,7 +39,7 @@ pub struct Bluez {
     session: Session,
     /// Before `connection`, so that it lets go of the socket before that closes.
     driver: IOResource<SyncConnection>,
-    connection: Arc<SyncConnection>,
+    pub connection: Arc<SyncConnection>,
 }
 
 impl Bluez {
@@ -121,8 +121,7 @@ impl Bluez {
         self.call(name, (ADAPTER, "StopDiscovery"), ()).await
     }
 
-    /// This connection gets no signals, so it is driven only during a call, and needs no task.
-    async fn call<R: ReadAll>(
+    pub async fn call<R: ReadAll>(
         &mut self,
         adapter: &str,
         (interface, method): (&str, &str),
@@ -135,8 +134,13 @@ impl Bluez {
         let on_reply = SyncConnection::make_f(move |reply, _| _ = answer.send(reply));
         let sent = self.connection.send_with_reply(message, on_reply);
         sent.map_err(|()| dbus::Error::new_failed("cannot send to D-Bus"))?;
+        self.drive(async { reply.await.map_err(|_| dbus::Error::new_failed("no reply came"))?.read_all() }).await
+    }
+
+    /// A scan gets no signals on this connection, so it is driven only while something waits, and needs no task.
+    pub async fn drive<T>(&mut self, work: impl Future<Output = Result<T, dbus::Error>>) -> Result<T, dbus::Error> {
         tokio::select! {
-            Ok(reply) = reply => reply.read_all(),
+            outcome = work => outcome,
             lost = &mut self.driver => Err(dbus::Error::new_failed(&format!("lost D-Bus: {lost}"))),
         }
     }

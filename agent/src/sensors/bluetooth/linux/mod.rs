@@ -1,6 +1,7 @@
 //! Scanning through BlueZ. Each reading is a scan of its own, so that none can fall silent unseen.
 
 mod adapters;
+mod advertiser;
 mod bluez;
 mod listener;
 mod session;
@@ -8,6 +9,7 @@ mod trouble;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc, time::Duration};
 
+pub use advertiser::{Advertiser, Change, LONGEST_NAME};
 use async_trait::async_trait;
 use bluez::{Bluez, Transport};
 use listener::Listener;

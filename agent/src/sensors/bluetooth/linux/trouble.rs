@@ -38,6 +38,17 @@ pub fn of_call(adapter: &str, error: &dbus::Error) -> Trouble {
     }
 }
 
+/// Registering an advertisement has failed.
+pub fn of_advertising(adapter: &str, error: &dbus::Error) -> Trouble {
+    let (state, remedy) = match short_name(error) {
+        "UnknownMethod" | "UnknownInterface" | "NotSupported" => (State::Absent, "use an adapter with Low Energy"),
+        "NotPermitted" => (State::Failed, "end another program that advertises"),
+        "Failed" | "InvalidLength" => (State::Failed, "see `journalctl -u bluetooth`"),
+        _ => return of_call(adapter, error),
+    };
+    Trouble::new(state, format!("{adapter} cannot advertise: {error}"), remedy)
+}
+
 /// btleplug hides the name of the error. If it lasts, the next scan's first call will name it.
 pub fn of_btleplug(error: btleplug::Error) -> Trouble {
     failed(&error)
