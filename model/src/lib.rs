@@ -24,6 +24,7 @@ mod time;
 mod value;
 mod words;
 
+pub use bytes::same;
 pub use count::{counted, grouped};
 pub use duration::{duration, show_duration};
 pub use fields::Fields;

@@ -35,7 +35,7 @@ pub fn check_name(name: &str) -> Result<(), String> {
         Err("is empty".into())
     } else if name.len() > limits::NAME_BYTES {
         Err(format!("is longer than {} bytes", limits::NAME_BYTES))
-    } else if name.contains(char::is_control) {
+    } else if !name.bytes().all(|byte| matches!(byte, b' '..=b'~')) && name.contains(char::is_control) {
         Err("holds a control character".into())
     } else {
         Ok(())

@@ -106,4 +106,4 @@ def hub(folder: Path, *options: str) -> Iterator[Server]:
 def stored(folder: Path, columns: str) -> tuple[Any, ...]:
     """Asks DuckDB about a stopped hub's history."""
     duckdb = importlib.import_module("duckdb")
-    return tuple(duckdb.sql(f"SELECT {columns} FROM '{folder}/history/*/*.parquet'").fetchone())
+    return tuple(duckdb.sql(f"SELECT {columns} FROM '{folder}/history/*/*.parquet'").fetchall()[0])

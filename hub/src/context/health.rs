@@ -1,11 +1,10 @@
 //! How a device is doing, by its `status` records and its uploads.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use umfeld_model::{
     Record, Text, Time, Value,
     gaps::{REMOVED, longest_silence},
+    same,
 };
 
 use crate::limits;
@@ -40,7 +39,8 @@ pub struct Health {
     pub config: Option<Reported>,
     /// What it said when it last polled this hub for its config.
     pub config_report: Option<umfeld_client::fleet::Report>,
-    pub sensors: BTreeMap<Text, SensorHealth>,
+    /// They are few, and searched for each record.
+    pub sensors: Vec<(Text, SensorHealth)>,
     /// Subscribers were told that it is silent.
     pub announced_silent: bool,
 }
@@ -90,15 +90,22 @@ impl Health {
 
     /// A device that has a sensor `place` of its own keeps that.
     pub(super) fn is_located_by_hub(&self) -> bool {
-        !self.sensors.contains_key(crate::locating::PLACE)
+        self.of_sensor(crate::locating::PLACE).is_none()
     }
 
     /// `None` past the limit of sensors.
     pub(super) fn sensor(&mut self, name: &str, time: Time) -> Option<&mut SensorHealth> {
-        if !self.sensors.contains_key(name) && self.sensors.len() < limits::SENSORS {
-            self.sensors.insert(name.into(), SensorHealth { since: time, ..SensorHealth::default() });
-        }
-        self.sensors.get_mut(name)
+        let at = self.sensors.iter().position(|(own, _)| same(own.as_bytes(), name.as_bytes())).or_else(|| {
+            (self.sensors.len() < limits::SENSORS).then(|| {
+                self.sensors.push((name.into(), SensorHealth { since: time, ..SensorHealth::default() }));
+                self.sensors.len() - 1
+            })
+        })?;
+        Some(&mut self.sensors[at].1)
+    }
+
+    pub fn of_sensor(&self, name: &str) -> Option<&SensorHealth> {
+        self.sensors.iter().find(|(own, _)| own == name).map(|(_, sensor)| sensor)
     }
 
     /// Gives the sensor whose last reading this ends. A state counts whatever the device's clock says.
@@ -120,7 +127,7 @@ impl Health {
                 }
                 if reported.state == "started" {
                     // Each sensor that is still in the config says so next.
-                    let earlier = self.sensors.values_mut().filter_map(|sensor| sensor.reported.as_mut());
+                    let earlier = self.sensors.iter_mut().filter_map(|(_, sensor)| sensor.reported.as_mut());
                     earlier.filter(|told| told.time < time).for_each(|told| told.state = REMOVED.into());
                 }
                 self.agent = Some(reported);

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::Context as _;
 use bytes::Bytes;
 pub use health::{Health, Reported, SensorHealth};
-use umfeld_model::{Fields, Record, Text, Time, api::Event, filter::Latest, fingerprint::Survey};
+use umfeld_model::{Fields, Record, Text, Time, api::Event, filter::Latest, fingerprint::Survey, same};
 
 use crate::{
     Hub, Map, Set,
@@ -81,7 +81,7 @@ impl Devices {
         record.device.clone_from(batch.device());
         (health.last_contact, health.last_upload, health.clock_ahead_s) = (received, Some(received), None);
         health.records += batch.len() as u64;
-        let mut skipped = Vec::new();
+        let mut skipped = Vec::<(&str, _)>::new();
         let mut locate = |context: &mut Latest, health: &Health, sensor: &str| {
             let survey = self.survey.as_mut().filter(|_| SCANS.contains(&sensor) && health.is_located_by_hub())?;
             locating::note_place(survey, context, sensor)
@@ -109,8 +109,10 @@ impl Devices {
             };
             let Some(until) = until else { continue };
             if !is_watched && stored.sensor != STATUS {
-                skipped.retain(|&(sensor, _)| sensor != stored.sensor);
-                skipped.push((stored.sensor, stored));
+                match skipped.iter_mut().find(|(sensor, _)| same(sensor.as_bytes(), stored.sensor.as_bytes())) {
+                    Some((_, replaced)) => *replaced = stored,
+                    None => skipped.push((stored.sensor, stored)),
+                }
             } else if stored.read(record).is_ok() {
                 context.note(record, until);
                 // No filter sees a new scan beside the old place.
@@ -121,7 +123,7 @@ impl Devices {
         }
         for (sensor, stored) in skipped {
             if stored.read(record).is_ok() {
-                context.note(record, health.sensors[sensor].holds_until());
+                context.note(record, health.of_sensor(sensor).map_or(i64::MAX, SensorHealth::holds_until));
                 locate(context, health, sensor);
             }
         }
@@ -221,7 +223,7 @@ impl Device {
             (Latest::default(), Record { device: batch.device().clone(), ..Record::default() });
         for stored in batch.iter() {
             stored.read(&mut record)?;
-            context.note(&record, health.sensors.get(stored.sensor).map_or(i64::MAX, SensorHealth::holds_until));
+            context.note(&record, health.of_sensor(stored.sensor).map_or(i64::MAX, SensorHealth::holds_until));
         }
         if health.is_located_by_hub() {
             locating::follow_scans(&mut context);

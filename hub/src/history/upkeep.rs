@@ -29,6 +29,8 @@ use crate::{
 
 /// Of batches in one flush. A larger backlog takes several.
 const FLUSH_BYTES: usize = 64 << 20;
+/// A new folder takes its first columns from so many records.
+const SAMPLE: usize = 256;
 /// So many neighbours of one level are merged, so a record is written again once for each such factor.
 pub const FAN_IN: usize = 12;
 /// A file of this size is not merged again.
@@ -182,7 +184,7 @@ fn encode(mut manifest: Manifest, mut batches: Vec<Batch>) -> Result<(Manifest, 
     let (mut files, mut record) = (Vec::new(), Record::default());
     for (name, mut records) in by_folder {
         records.sort_by_key(|(device, stored)| (*device, stored_key(stored)));
-        let mut write = |schema: &Schema| {
+        let mut write = |schema: &Schema, records: &[(usize, Stored)]| {
             let mut writer = Writer::new(schema)?;
             for own in records.chunk_by(|a, b| a.0 == b.0) {
                 record.device.clone_from(devices[own[0].0][0].device());
@@ -195,10 +197,13 @@ fn encode(mut manifest: Manifest, mut batches: Vec<Batch>) -> Result<(Manifest, 
         };
         // New keys are rare, so it is cheaper to write twice then than always to look first.
         let schema = &mut manifest.folders.entry(name.clone()).or_default().schema;
-        let mut written = write(schema)?;
+        if *schema == Default::default() {
+            *schema = write(schema, &records[..records.len().min(SAMPLE)])?.learned.into();
+        }
+        let mut written = write(schema, &records)?;
         while written.learned != **schema {
             *schema = written.learned.into();
-            written = write(schema)?;
+            written = write(schema, &records)?;
         }
         files.push((name, written));
     }

@@ -14,11 +14,11 @@ use parquet::{
     },
     schema::types::SchemaDescriptor,
 };
-use umfeld_model::{Fields, Record, Text, Time, Value};
+use umfeld_model::{Fields, Record, Text, Time, Value, same};
 
 use super::{
     FORMAT,
-    schema::{Columns, DEVICE, FIXED, GROUP_WEIGHT, Kind, RECORD_WEIGHT, Schema, TIME, VALUE_WEIGHT, level},
+    schema::{Columns, DEVICE, GROUP_WEIGHT, Kind, RECORD_WEIGHT, Schema, TIME, VALUE_WEIGHT, level},
 };
 use crate::Map;
 
@@ -27,7 +27,10 @@ pub const FORMAT_KEY: &str = "umfeld.history.format";
 
 pub struct Writer {
     file: SerializedFileWriter<Vec<u8>>,
-    fixed: [Cells; FIXED.len()],
+    /// Device, run and sensor.
+    names: [Repeats; 3],
+    /// `seq` and time.
+    numbers: [Cells; 2],
     values: Maps,
     nodes: Maps,
     /// For each slot of `nodes`: 0 if it begins a record, and else 1.
@@ -66,6 +69,10 @@ struct Column {
     levels: Vec<i16>,
 }
 
+/// A column of texts that seldom change: each with how often it comes in a row.
+#[derive(Default)]
+struct Repeats(Vec<(Text, usize)>);
+
 enum Cells {
     Bool(Vec<bool>),
     Int(Vec<i64>),
@@ -80,7 +87,8 @@ impl Writer {
         let properties = properties(&SchemaDescriptor::new(root.clone()));
         Ok(Self {
             file: SerializedFileWriter::new(Vec::new(), root, Arc::new(properties))?,
-            fixed: [Kind::Text, Kind::Text, Kind::Long, Kind::Long, Kind::Text].map(Cells::new),
+            names: Default::default(),
+            numbers: [Kind::Long; 2].map(Cells::new),
             values: Maps::new(&schema.values, false),
             nodes: Maps::new(&schema.nodes, true),
             repetitions: Vec::new(),
@@ -91,12 +99,12 @@ impl Writer {
     }
 
     pub fn push(&mut self, record: &Record) -> Result<()> {
-        let [device, run, seq, time, sensor] = &mut self.fixed;
-        device.push_text(record.device.as_bytes());
-        run.push_text(record.run.as_bytes());
+        let ([device, run, sensor], [seq, time]) = (&mut self.names, &mut self.numbers);
+        device.push(&record.device);
+        run.push(&record.run);
         seq.push(&Value::Int(record.seq.cast_signed()));
         time.push(&Value::Int(record.time.millis()));
-        sensor.push_text(record.sensor.as_bytes());
+        sensor.push(&record.sensor);
         (self.first, self.last) = (self.first.min(record.time), self.last.max(record.time));
 
         self.weight += RECORD_WEIGHT + self.values.push(&record.values, 0);
@@ -113,7 +121,11 @@ impl Writer {
     fn end_group(&mut self) -> Result<()> {
         if std::mem::take(&mut self.weight) > 0 {
             let mut group = self.file.next_row_group()?;
-            self.fixed.iter_mut().try_for_each(|cells| cells.write(&mut group, None, None))?;
+            let [device, run, sensor] = &mut self.names;
+            device.write(&mut group)?;
+            run.write(&mut group)?;
+            self.numbers.iter_mut().try_for_each(|cells| cells.write(&mut group, None, None))?;
+            sensor.write(&mut group)?;
             self.values.write(&mut group, None)?;
             self.nodes.write(&mut group, Some(&self.repetitions))?;
             self.repetitions.clear();
@@ -176,7 +188,7 @@ impl Maps {
         let mut weight = size_of::<Fields>() + fields.len() * VALUE_WEIGHT + self.columns.len() * size_of::<i16>();
         for (key, value) in fields.iter() {
             // Keys mostly come in the order of the columns.
-            let is_next = self.columns.get(next).is_some_and(|column| column.key == *key);
+            let is_next = self.columns.get(next).is_some_and(|column| same(column.key.as_bytes(), key.as_bytes()));
             let place = if is_next { Some(next) } else { self.places.get(key).copied() };
             if !place.is_some_and(|place| self.columns[place].put(value, &self.absent)) {
                 self.learned.learn(key, Kind::of(value), before, self.is_of_nodes);
@@ -207,6 +219,28 @@ impl Maps {
         }
         self.absent.clear();
         Ok(())
+    }
+}
+
+impl Repeats {
+    #[inline]
+    fn push(&mut self, text: &Text) {
+        match self.0.last_mut() {
+            Some((last, count)) if same(last.as_bytes(), text.as_bytes()) => *count += 1,
+            _ => self.0.push((text.clone(), 1)),
+        }
+    }
+
+    /// As the group's next column. A cell is costly to make, so a few are written again and again.
+    fn write(&mut self, group: &mut SerializedRowGroupWriter<Vec<u8>>) -> Result<()> {
+        let mut column = group.next_column()?.context("the schema lacks a column")?;
+        for (text, count) in self.0.drain(..) {
+            let cells = vec![ByteArray::from(text.as_str()); count.min(4 * count.isqrt())];
+            for written in (0..count).step_by(cells.len()) {
+                column.typed::<ByteArrayType>().write_batch(&cells[..cells.len().min(count - written)], None, None)?;
+            }
+        }
+        Ok(column.close()?)
     }
 }
 

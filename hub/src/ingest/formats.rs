@@ -37,7 +37,7 @@ fn read_packed(mut body: &[u8], upload: &mut Upload) -> Result<()> {
             _ => Refusal::invalid(error),
         })?;
         weight_left -= batch.weight();
-        batch.records().zip(&mut indexes).try_for_each(|(mut record, index)| upload.add(index, &mut record))?;
+        batch.try_for_each(|record| upload.add(indexes.next().unwrap_or_default(), record))?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use umfeld_model::{
     api::{Receipt, Rejection},
     check_name,
     limits::LINE_BYTES,
-    row,
+    row, same,
 };
 
 use crate::{
@@ -84,7 +84,7 @@ impl Upload {
         if record.device.is_empty() {
             record.device = self.client.device.clone().ok_or("it names no device, and neither does the token")?;
         }
-        if self.current.as_ref().is_none_or(|(device, _)| *device != record.device) {
+        if self.current.as_ref().is_none_or(|(device, _)| !same(device.as_bytes(), record.device.as_bytes())) {
             self.turn_to(&record.device)?;
         }
         self.row.clear();

@@ -56,7 +56,9 @@ fn stretches(batch: &Batch) -> Vec<(Key, RangeInclusive<u64>)> {
         let number = block_number(&record);
         match all.last_mut() {
             Some((key, ids))
-                if ids.end().checked_add(1) == Some(record.id) && key.number == number && key.run == record.run =>
+                if ids.end().checked_add(1) == Some(record.id)
+                    && key.number == number
+                    && umfeld_model::same(key.run.as_bytes(), record.run.as_bytes()) =>
             {
                 *ids = *ids.start()..=record.id;
             }

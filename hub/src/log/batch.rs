@@ -9,7 +9,7 @@
 
 use anyhow::{Context, Result, ensure};
 use bytes::{Buf, Bytes};
-use umfeld_model::{Record, Text, Time, row};
+use umfeld_model::{Record, Text, Time, row, same};
 
 #[derive(Clone, Debug)]
 pub struct Batch {
@@ -77,7 +77,7 @@ impl Batch {
     pub fn decode(bytes: Bytes) -> Result<Self> {
         let mut rest = &bytes[..];
         let device = rest.try_get_u8().ok().and_then(|len| text(&mut rest, len)).context("no device")?.into();
-        let len = std::iter::from_fn(|| Stored::take(&mut rest)).count();
+        let len = std::iter::from_fn(|| Stored::take(&mut rest, "")).count();
         ensure!(rest.is_empty(), "a record is cut short");
         Ok(Self { device, len, bytes })
     }
@@ -96,7 +96,8 @@ impl Batch {
 
     pub fn iter(&self) -> impl Iterator<Item = Stored<'_>> {
         let mut rest = &self.bytes[1 + self.device.len()..];
-        std::iter::from_fn(move || Stored::take(&mut rest))
+        let mut run = "";
+        std::iter::from_fn(move || Stored::take(&mut rest, run).inspect(|record| run = record.run))
     }
 }
 
@@ -105,11 +106,15 @@ impl<'a> Stored<'a> {
         Self { time: record.time, id, run: &record.run, sensor: &record.sensor, row }
     }
 
-    fn take(rest: &mut &'a [u8]) -> Option<Self> {
+    /// The run is nearly always that of the record before, and then need not be checked.
+    #[inline]
+    fn take(rest: &mut &'a [u8], last_run: &'a str) -> Option<Self> {
         let (head, mut after) = rest.split_first_chunk::<22>()?;
         let mut head = &head[..];
         let (time, id, row) = (Time::saturating(head.get_i64_le()), head.get_u64_le(), head.get_u32_le());
-        let (run, sensor) = (text(&mut after, head.get_u8())?, text(&mut after, head.get_u8())?);
+        let run = after.split_off(..head.get_u8().into())?;
+        let run = if same(run, last_run.as_bytes()) { last_run } else { str::from_utf8(run).ok()? };
+        let sensor = text(&mut after, head.get_u8())?;
         let row = after.split_off(..row as usize)?;
         *rest = after;
         Some(Self { time, id, run, sensor, row })
@@ -118,7 +123,7 @@ impl<'a> Stored<'a> {
     /// Fills in all of `record` but its device, and reuses its memory.
     pub fn read(&self, record: &mut Record) -> Result<(), row::Malformed> {
         for (own, given) in [(&mut record.run, self.run), (&mut record.sensor, self.sensor)] {
-            if *own != given {
+            if !same(own.as_bytes(), given.as_bytes()) {
                 *own = given.into();
             }
         }

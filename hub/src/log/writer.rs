@@ -17,6 +17,8 @@ use crate::{
 
 /// Jobs in one sync.
 const GROUP: usize = 1024;
+/// A sync costs more than most requests. So while several clients write, it waits this long for more.
+const GATHER: Duration = Duration::from_millis(4);
 /// A checkpoint comes early after so many bytes, which bounds memory and the time to start.
 const CHECKPOINT_BYTES: usize = 32 << 20;
 
@@ -91,7 +93,11 @@ impl Writer {
     }
 
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
+        let mut is_busy = false;
         while let Some(first) = jobs.recv().await {
+            if is_busy {
+                tokio::time::sleep(GATHER).await;
+            }
             let (mut entries, mut answers, mut cut) = (Vec::new(), Vec::new(), None);
             for job in [first].into_iter().chain(std::iter::from_fn(|| jobs.try_recv().ok())).take(GROUP) {
                 match job {
@@ -104,6 +110,7 @@ impl Writer {
                 }
             }
             self.commit(entries).await;
+            is_busy = (2..GROUP).contains(&(answers.len() + jobs.len()));
             for (answer, outcome) in answers {
                 _ = answer.send(outcome);
             }

@@ -76,7 +76,7 @@ impl Charts {
             .charts data-from=(range.from.millis()) data-to=(range.to.millis()) {
                 @for (sensor, all) in &self.sensors {
                     @let gaps = starts_of_gaps(silences, sensor);
-                    @let allowed = health.sensors.get(sensor).and_then(|sensor| sensor.longest_silence_ms());
+                    @let allowed = health.of_sensor(sensor).and_then(|sensor| sensor.longest_silence_ms());
                     @for (key, series) in all {
                         @let (low, high) = series.bounds();
                         @let (line, band) = series.paths(range, &gaps, allowed);

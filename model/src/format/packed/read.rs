@@ -52,26 +52,45 @@ impl Batch {
     pub fn records(&self) -> impl ExactSizeIterator<Item = Record> {
         let mut next_rows = vec![0; self.sensors.len()];
         (0..self.heads[0].len()).map(move |at| {
-            let [name, device, run, seq, time] = self.heads.each_ref().map(|cells| cells[at].value);
-            let (sensor, row) = (&self.sensors[name as usize], next_rows[name as usize]);
-            next_rows[name as usize] += 1;
-            let nodes = |rows: Range<u32>| rows.map(|row| self.fields(&sensor.nodes, row)).collect();
-            Record {
-                device: self.texts[device as usize].clone(),
-                run: self.texts[run as usize].clone(),
-                seq: seq as u64,
-                time: Time::saturating(time),
-                sensor: self.texts[name as usize].clone(),
-                values: self.fields(&sensor.values, row),
-                nodes: sensor.scans[row as usize].clone().map(nodes),
-            }
+            let mut record = Record::default();
+            self.fill(at, &mut next_rows, &mut record);
+            record
         })
     }
 
-    fn fields(&self, table: &Table, row: u32) -> Fields {
-        let cells = table.row(row);
-        let mut fields = Fields::with_capacity(cells.len());
-        for (column, cell) in cells {
+    /// Shows the same in their order, in memory that is reused.
+    pub fn try_for_each<E>(
+        &self,
+        mut show: impl FnMut(&mut Record) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let (mut next_rows, mut records) = (vec![0; self.sensors.len()], vec![Record::default(); self.sensors.len()]);
+        self.heads[0].iter().enumerate().try_for_each(|(at, sensor)| {
+            let record = &mut records[sensor.value as usize];
+            self.fill(at, &mut next_rows, record);
+            show(record)
+        })
+    }
+
+    #[inline]
+    fn fill(&self, at: usize, next_rows: &mut [u32], record: &mut Record) {
+        let [name, device, run, seq, time] = self.heads.each_ref().map(|cells| cells[at].value);
+        let (sensor, row) = (&self.sensors[name as usize], next_rows[name as usize]);
+        next_rows[name as usize] += 1;
+        [record.sensor, record.device, record.run] = [name, device, run].map(|text| self.texts[text as usize].clone());
+        (record.seq, record.time) = (seq as u64, Time::saturating(time));
+        self.fields(&sensor.values, row, &mut record.values);
+        record.nodes = sensor.scans[row as usize].clone().map(|rows| {
+            let mut nodes = record.nodes.take().unwrap_or_default();
+            nodes.resize_with(rows.len(), Fields::new);
+            rows.zip(&mut nodes).for_each(|(row, node)| self.fields(&sensor.nodes, row, node));
+            nodes
+        });
+    }
+
+    #[inline]
+    fn fields(&self, table: &Table, row: u32, fields: &mut Fields) {
+        fields.clear();
+        fields.0.extend(table.row(row).map(|(column, cell)| {
             let Column { key, kind } = &table.columns[column as usize];
             let value = match kind {
                 Kind::Bool => Value::Bool(cell == 1),
@@ -79,9 +98,8 @@ impl Batch {
                 Kind::Float => Value::Float(cell_float(cell)),
                 Kind::Text => Value::Text(self.texts[cell as usize].clone()),
             };
-            fields.push(key.clone(), value);
-        }
-        fields
+            (key.clone(), value)
+        }));
     }
 }
 
