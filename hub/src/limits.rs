@@ -63,7 +63,9 @@ pub const MAIL_BYTES: usize = 1 << 30;
 pub const RULES: usize = 5_000_000;
 /// With its places, of an owner that is not the admin.
 pub const RULES_OF_AN_OWNER: usize = 10_000;
-/// A lookup adds no further rule past so many items.
+pub const CONTENT_BYTES_OF_AN_OWNER: usize = 64 << 20;
+/// A lookup adds no further rule past these, and none of one owner past a quarter of them.
+pub const BYTES_FOUND: usize = 8 << 20;
 pub const ITEMS_FOUND: usize = 1000;
 /// A scan that is older than this when it arrives is no live visit.
 pub const LIVE_MS: i64 = 120_000;

@@ -7,6 +7,11 @@ use crate::{Fields, Text};
 /// An address in any usual spelling, in the records' own: `02:1A:B0:00:00:01`, `02-1a-b0-00-00-01`,
 /// `021a.b000.0001` and `021ab0000001` are all `02:1a:b0:00:00:01`.
 pub fn mac(text: &str) -> Option<Text> {
+    let is_digit = |byte: u8| byte.is_ascii_digit() | matches!(byte, b'a'..=b'f');
+    let is_spelled = |all, (at, &byte): (usize, &u8)| all & if at % 3 == 2 { byte == b':' } else { is_digit(byte) };
+    if text.as_bytes().as_array::<17>().is_some_and(|bytes| bytes.iter().enumerate().fold(true, is_spelled)) {
+        return Some(text.into());
+    }
     let (mut spelled, mut digits) = (*b"00:00:00:00:00:00", text.bytes().filter(|byte| !b":-. ".contains(byte)));
     for at in (0..12).map(|digit| digit + digit / 2) {
         spelled[at] = digits.next().filter(u8::is_ascii_hexdigit)?.to_ascii_lowercase();

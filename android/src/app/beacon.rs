@@ -5,6 +5,7 @@ use std::{fs, future::pending};
 use anyhow::{Context, Result};
 use serde_json::json;
 use umfeld::agent::{random_id, replace_file};
+use umfeld_model::content::TAG_NAMESPACE;
 
 use super::{
     App,
@@ -16,9 +17,9 @@ use super::{
     screen::Action,
     words::Words,
 };
+
 use crate::phone::Call;
 
-const NAMESPACE: &str = "756d66656c642d746167";
 const INSTANCE_FILE: &str = "beacon";
 const ADVERTISE: &str = "BLUETOOTH_ADVERTISE";
 const EDDYSTONE: &str = "0000feaa-0000-1000-8000-00805f9b34fb";
@@ -51,7 +52,7 @@ impl App {
     /// The node that content can be bound to, once the beacon has been on.
     pub(super) fn beacon_id(&self) -> Option<String> {
         let instance = fs::read_to_string(self.memory.folder.join(FOLDER).join(INSTANCE_FILE)).ok()?;
-        umfeld_model::node::id(&format!("{NAMESPACE}:{instance}")).ok().map(Into::into)
+        umfeld_model::node::id(&format!("{TAG_NAMESPACE}:{instance}")).ok().map(Into::into)
     }
 
     pub(super) fn advertise(&mut self, is_on: bool) -> Result<()> {

@@ -77,6 +77,7 @@ impl Hidden {
         let in_any_sensor =
             |key: &str| self.hides_property(key) || self.0.iter().any(|rule| rule.ends_with(&format!(".{key}")));
         let names = reads.names.iter().any(|(name, _)| match &name.sensor {
+            Some(sensor) if sensor == crate::proximity::HIT => true,
             Some(sensor) => self.hides_property(&format!("{sensor}.{}", name.key)),
             None => in_any_sensor(&name.key) || self.hides_as_position(&name.key),
         });

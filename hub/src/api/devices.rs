@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::{Json, extract::State, http::StatusCode};
+use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use umfeld_model::{Text, Time, check_name};
@@ -18,7 +19,9 @@ use crate::{
     access::{Client, Scope},
     context::{Health, Reported},
     events::record_json,
+    history::Query,
     now,
+    proximity::HIT,
     refusal::Result,
 };
 
@@ -136,10 +139,12 @@ async fn erase(State(hub): State<Hub>, caller: Caller, Id(id): Id) -> Result<Sta
     check_name(&id).map_err(|fault| Refusal::invalid(format_args!("the device's name {fault}")))?;
     let id = Text::from(id);
     let is_erased = hub.live.lock().devices.check_not_erased(&id).is_err();
+    let hits = Query { device: Some(id.clone()), sensors: vec![HIT.into()], ..Query::default() };
     // A misspelt name must not pass for an erasure.
     if hub.device(&id).is_none()
         && !is_erased
         && !hub.tokens().iter().any(|token| token.client.device.as_ref() == Some(&id))
+        && hub.history.query(hits).try_next().await?.is_none_or(|records| records.is_empty())
     {
         return Err(Refusal::not_found(format_args!("there is no device {id:?}")));
     }

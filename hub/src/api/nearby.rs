@@ -49,7 +49,7 @@ struct Manner {
     /// Says why each item matched.
     #[serde(default)]
     explain: bool,
-    /// Logs no visit. Needs the scope `content`.
+    /// Logs no visit. Needs the scope `content` too.
     #[serde(default)]
     trial: bool,
 }

@@ -49,7 +49,10 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    match run(Command::parse()) {
+    // Half of the cores answer requests, which wake each other. The others unpack uploads and write history.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(Command::parse()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error)
             if error
@@ -65,7 +68,6 @@ pub fn main() -> ExitCode {
     }
 }
 
-#[tokio::main]
 async fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(settings) => serve::run(*settings).await,

@@ -15,6 +15,7 @@ use super::{Query, STATUS, gaps::Finder, scan::Scan};
 use crate::{
     Hub, Refusal,
     access::{Client, Hidden, Scope},
+    proximity::HIT,
     refusal::Result,
 };
 
@@ -69,7 +70,12 @@ impl Hub {
         let under_way = self.count_export(viewer)?;
         let (format, oldest) = (export.format, self.history.oldest());
         let queries = if export.gaps { Finder::new(export.query.clone(), oldest).queries() } else { export.queries() };
-        let mut pass = Pass::new(self.history.scan(queries), export, viewer.hide.clone(), oldest);
+        // Hits tell where others' visitors have been.
+        let mut hide = viewer.hide.clone();
+        if !viewer.has(Scope::Admin) && viewer.device.is_none() {
+            hide.0.push(Text::from_iter([HIT, ".*"]));
+        }
+        let mut pass = Pass::new(self.history.scan(queries), export, hide, oldest);
         let (mut encoder, mut is_preview) = (Some((format.encoder)()), format.previews);
         let step = move || {
             let _ = &under_way;

@@ -18,7 +18,7 @@ use crate::{
 /// Jobs in one sync.
 const GROUP: usize = 1024;
 /// A sync costs more than most requests. So while several clients write, it waits this long for more.
-const GATHER: Duration = Duration::from_millis(4);
+const GATHER: Duration = Duration::from_millis(8);
 /// A checkpoint comes early after so many bytes, which bounds memory and the time to start.
 const CHECKPOINT_BYTES: usize = 32 << 20;
 

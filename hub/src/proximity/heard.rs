@@ -91,10 +91,10 @@ impl Hub {
     pub fn unheard(&self, client: &Client, owner: Option<&str>) -> Result<Vec<Unheard>> {
         let (owner, limit, catalogue) =
             (client.acting_for(owner)?, self.heard_before(), self.proximity.catalogue.read());
-        let known = self.proximity.heard.0.lock();
+        // Locked for each node, since lookups need it too.
         let used = |node: &Text| Unheard {
             node: node.clone(),
-            last_heard: known.nodes.get(node).map(|last| last.hour),
+            last_heard: self.proximity.heard.0.lock().nodes.get(node).map(|last| last.hour),
             place: None,
             label: None,
             rule: None,

@@ -34,6 +34,11 @@ fn checked(mut nodes: Vec<Fields>) -> Result<Vec<Fields>> {
         return Err(Refusal::invalid(format_args!("a scan has at most {NODES} nodes")));
     }
     for (at, heard) in nodes.iter_mut().enumerate() {
+        for key in ["uuid", "namespace", "instance"] {
+            if let Some(Value::Text(given)) = heard.get_mut(key) {
+                given.make_ascii_lowercase();
+            }
+        }
         let Some(Value::Text(given)) = heard.get_mut("mac") else { continue };
         *given = node::mac(given)
             .ok_or_else(|| Refusal::invalid(format_args!("node {at}: {given:.40?} is not a MAC address")))?;
@@ -83,11 +88,18 @@ impl Hub {
         let catalogue = self.proximity.catalogue.read();
         let matches = catalogue.look(&record, context);
         self.proximity.heard.note(&catalogue, time, record.nodes.iter().flatten());
-        let mut items = Vec::new();
+        // No owner can crowd out the others.
+        let (mut items, mut bytes, mut shares) = (Vec::new(), 0, crate::Map::<_, (usize, usize)>::default());
         for found in &matches {
-            if items.len() >= limits::ITEMS_FOUND {
-                break;
+            let (own_items, own_bytes) = shares.entry(&found.rule.owner).or_default();
+            let is_over =
+                |items, bytes, part| items >= limits::ITEMS_FOUND / part || bytes >= limits::BYTES_FOUND / part;
+            if is_over(items.len(), bytes, 1) || is_over(*own_items, *own_bytes, 4) {
+                continue;
             }
+            let size = found.rule.draft.size();
+            (*own_items, *own_bytes, bytes) =
+                (*own_items + found.rule.draft.items.len(), *own_bytes + size, bytes + size);
             items.extend(found.items(scan.explain));
             hits.iter_mut().for_each(|hits| hits.add(found));
         }

@@ -72,6 +72,13 @@ fn check_room(catalogue: &Catalogue, client: &Client, owner: &str, more: usize) 
     Ok(())
 }
 
+fn check_size(catalogue: &Catalogue, client: &Client, new: &[Rule]) -> Result<()> {
+    let (replaced, limit) = (crate::Set::from_iter(new.iter().map(|rule| rule.id)), limits::CONTENT_BYTES_OF_AN_OWNER);
+    let all = catalogue.rules_of(&client.name).filter(|rule| !replaced.contains(&rule.id)).chain(new);
+    let has_room = client.has(Scope::Admin) || all.map(|rule| rule.draft.size()).sum::<usize>() <= limit;
+    has_room.then_some(()).ok_or_else(|| Refusal::too_large("the owner's content", limit))
+}
+
 impl Hub {
     /// Makes all of the planned edits durable and then live, or none.
     async fn edit_content<T>(&self, plan: impl FnOnce(&Catalogue, &mut Vec<Edit>) -> Result<T>) -> Result<T> {
@@ -136,6 +143,7 @@ impl Hub {
                 make().map_err(|refusal| name_fault(at, refusal))
             };
             let rules = drafts.into_iter().enumerate().map(rule).collect::<Result<Vec<_>>>()?;
+            check_size(catalogue, client, &rules)?;
             edits.extend(rules.iter().cloned().map(Edit::PutRule));
             Ok(rules)
         })
@@ -155,7 +163,9 @@ impl Hub {
         self.edit_content(|catalogue, edits| {
             let rule = own_rule(catalogue, client, id)?.clone();
             let draft = checked(catalogue, &rule.owner, change(rule.draft)?).map_err(Refusal::invalid)?;
+            draft.filter.iter().try_for_each(|filter| client.hide.check(filter))?;
             let rule = Rule { draft, modified: now(), ..rule };
+            check_size(catalogue, client, std::slice::from_ref(&rule))?;
             edits.push(Edit::PutRule(rule.clone()));
             Ok(rule)
         })

@@ -113,6 +113,7 @@ fn read(file: &[u8]) -> std::result::Result<Vec<(u64, Given)>, String> {
     let decoded =
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file).read_to_end(&mut text);
     decoded.map_err(|error| error.to_string())?;
+    text.extend_from_slice(b"\n\0\n");
     let table = b",;\t|".iter().find_map(|&delimiter| {
         let mut rows = ReaderBuilder::new()
             .delimiter(delimiter)
@@ -125,8 +126,18 @@ fn read(file: &[u8]) -> std::result::Result<Vec<(u64, Given)>, String> {
     });
     let (columns, rows) = table.ok_or("no line at the start names the columns, as in: node,type,data")?;
     let (columns, mut rules, mut places) = (columns?, Vec::<(u64, Given)>::new(), HashMap::new());
+    let (mut line, mut counted) = (1, 0);
     for row in rows.flatten().filter(|row| row.iter().any(|cell| !cell.trim_ascii().is_empty())) {
-        let line = row.position().map_or(0, csv::Position::line);
+        // The reader's own count is off where lines end in CRLF.
+        let start = row.position().map_or(counted, |position| position.byte() as usize);
+        let start = start + text[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        line += memchr::memchr_iter(b'\n', &text[std::mem::replace(&mut counted, start)..start]).count() as u64;
+        // The line that was added above has to be a row of its own.
+        match row.as_slice() {
+            b"\0" => continue,
+            cells if cells.ends_with(b"\n\0\n") => return Err(format!("line {line}: a quote is not closed")),
+            _ => {}
+        }
         let (id, owner, mut draft) = columns.read(&row).map_err(|fault| format!("line {line}: {fault}"))?;
         let items = std::mem::take(&mut draft.items);
         let terms = serde_json::to_string(&(&owner, &draft)).expect("its keys are text");

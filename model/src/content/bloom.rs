@@ -69,13 +69,13 @@ impl Bloom {
         let has_names = self.0[5] & HAS_NAMES != 0;
         let is_wanted = |key: &str| {
             let part = Fields::from_iter(heard.iter().filter(|(own, _)| group(own) == Some(key)).cloned());
-            match has_names {
-                true => node::spellings(&part).any(|name| self.may_hold(&name)),
-                false => node::ids(&part).any(|id| self.may_hold(&id)),
-            }
+            node::ids(&part).any(|id| self.may_hold(&id))
+                || has_names && node::spellings(&part).any(|name| self.may_hold(&name))
         };
         let wanted = Vec::from_iter(["mac", "ssid", "name", "beacon"].into_iter().filter(|key| is_wanted(key)));
-        let is_needed = |key: &str| key == "rssi_dbm" || group(key).is_some_and(|group| wanted.contains(&group));
+        let is_needed = |key: &str| {
+            ["rssi_dbm", super::LEAD].contains(&key) || group(key).is_some_and(|group| wanted.contains(&group))
+        };
         (!wanted.is_empty()).then(|| heard.iter().filter(|(key, _)| is_needed(key)).cloned().collect())
     }
 }

@@ -7,9 +7,9 @@ use std::{
     ops::Bound::{Excluded, Unbounded},
 };
 
-use super::{Bloom, Found, Id, Place, Provisions, Rule, Why};
+use super::{Bloom, Found, Id, LEAD, MAX_ITEMS, Place, Provisions, Rule, Why};
 use crate::{
-    Fields, Record, Text,
+    Fields, Record, Text, Value,
     filter::{Index, Latest},
     node,
 };
@@ -261,15 +261,24 @@ impl Catalogue {
         Bloom::of(keys.map(Text::as_str), has_names, self.zones > 0)
     }
 
-    /// Each anchor that the nodes have, with its id and signal, strongest first.
+    /// Each anchor that the nodes have, once, with its id and signal, strongest first.
     fn anchors<'a>(&'a self, nodes: &[Fields]) -> Vec<(&'a Text, &'a Anchor, Option<f64>)> {
         let mut found = Vec::new();
         for heard in nodes {
             let anchors = node::ids(heard).filter_map(|id| self.nodes.get_key_value(&id));
-            found.extend(anchors.map(|(id, anchor)| (id, anchor, node::signal(heard))));
+            found.extend(anchors.map(|(id, anchor)| (id, anchor, heard)));
         }
-        found.sort_by(|a, b| b.2.unwrap_or(f64::MIN).total_cmp(&a.2.unwrap_or(f64::MIN)).then(a.0.cmp(b.0)));
+        let rank = |heard: &Fields| {
+            let lead = heard.get(LEAD).and_then(Value::as_f64).unwrap_or(0.0);
+            node::signal(heard).map_or(f64::MIN, |signal| signal + lead)
+        };
+        found.sort_by(|a, b| rank(b.2).total_cmp(&rank(a.2)).then(a.0.cmp(b.0)));
+        let mut seen = HashSet::new();
         found
+            .into_iter()
+            .filter(|(id, ..)| seen.insert(*id))
+            .map(|(id, anchor, heard)| (id, anchor, node::signal(heard)))
+            .collect()
     }
 
     /// The rules that a scan meets, each once: strongest node first, and then oldest first.
@@ -277,11 +286,16 @@ impl Catalogue {
     pub fn look(&self, scan: &Record, context: impl FnOnce() -> Latest) -> Vec<Match<'_>> {
         let (context, now) = (std::cell::LazyCell::new(context), scan.time.millis());
         let (mut matches, mut places, mut nearest) = (Vec::new(), HashSet::new(), HashMap::new());
-        let mut nodes = HashSet::new();
         for (node, anchor, rssi_dbm) in self.anchors(scan.nodes.as_deref().unwrap_or_default()) {
+            // A room with nothing to show still keeps the next room's content out.
+            for Site { place, bound, .. } in anchor.places.iter().map(|id| &self.places[id]) {
+                if bound.ids().next().is_none() || bound.ids().take(MAX_ITEMS).any(|id| self.rules[&id].draft.nearest) {
+                    nearest.entry(&place.owner).or_insert(node);
+                }
+            }
             let sites = anchor.places.iter().filter(|id| places.insert(**id)).map(|id| &self.places[id].bound);
             let mut ids = Vec::new();
-            for bound in sites.chain(nodes.insert(node).then_some(&anchor.bound)) {
+            for bound in sites.chain([&anchor.bound]) {
                 ids.extend(&bound.plain);
                 bound
                     .conditional
@@ -310,7 +324,7 @@ impl Catalogue {
         let (mut provisions, mut taken, mut bytes) = (Provisions::default(), HashSet::new(), 0);
         let mut pack = |rules: Vec<&Rule>, provisions: &mut Provisions| {
             for rule in rules {
-                bytes += 200 + rule.draft.items.iter().map(|item| item.data.len()).sum::<usize>();
+                bytes += 200 + rule.draft.size();
                 provisions.rules.extend((bytes <= PROVISION_BYTES && taken.insert(rule.id)).then(|| rule.clone()));
             }
             bytes += 100 * provisions.places.last().map_or(0, |place| place.nodes.len() + 1);
@@ -365,7 +379,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        Time, Value,
+        Time,
         content::{Draft, Member},
     };
 

@@ -15,6 +15,8 @@ pub use steady::Steady;
 
 use crate::{Fields, Text, Time, check_name, filter::Filter, node};
 
+/// A key of a node in a lookup: so many dB count for it in the order, and not for conditions.
+pub const LEAD: &str = "lead_db";
 pub const MAX_ITEMS: usize = 32;
 /// In one place.
 pub const MAX_NODES: usize = 1000;
@@ -167,6 +169,11 @@ pub struct Provisions {
 }
 
 impl Draft {
+    /// The bytes of its items.
+    pub fn size(&self) -> usize {
+        self.items.iter().map(|item| item.data.len()).sum()
+    }
+
     /// With its node and items in their usual spelling, or what is wrong with it.
     pub fn checked(mut self) -> Result<Self, String> {
         match (&mut self.node, &self.place) {

@@ -61,8 +61,9 @@ impl Steady {
         let leads =
             |names: &Vec<Text>| self.shown.iter().any(|shown| shown.why().nearest && names.contains(&shown.why().node));
         let smoothed = |(names, heard): (&Vec<Text>, &Heard)| {
-            let (mut node, lead) = (heard.node.clone(), if leads(names) { MARGIN_DB } else { 0.0 });
-            node.add_some("rssi_dbm", heard.signal.map(|signal| Value::rounded(signal + lead, 0)));
+            let mut node = heard.node.clone();
+            node.add_some("rssi_dbm", heard.signal.map(|signal| Value::rounded(signal, 0)));
+            node.add_some(super::LEAD, leads(names).then_some(MARGIN_DB));
             node
         };
         self.nodes.iter().map(smoothed).collect()
@@ -72,16 +73,7 @@ impl Steady {
     pub fn show(&mut self, found: Vec<Found>) -> Vec<Found> {
         self.shown.iter_mut().for_each(|shown| shown.missed += 1);
         for items in found.chunk_by(|a, b| a.why == b.why).filter(|items| items[0].why.is_some()) {
-            let mut new = Shown { items: items.into(), missed: 0 };
-            let true_signal = self
-                .nodes
-                .iter()
-                .find(|(names, _)| names.contains(&new.why().node))
-                .and_then(|(_, heard)| heard.signal);
-            new.items
-                .iter_mut()
-                .flat_map(|item| &mut item.why)
-                .for_each(|why| why.rssi_dbm = true_signal.map(f64::round));
+            let new = Shown { items: items.into(), missed: 0 };
             match self.shown.iter_mut().find(|shown| shown.why().rule == new.why().rule) {
                 Some(shown) => *shown = new,
                 None => self.shown.push(new),

@@ -57,6 +57,8 @@ fn a_place_keeps_its_content_when_a_beacon_or_its_name_changes() {
         [scan(&[(1, -70), (2, -50), (3, -60)]), scan(&[(1, -70), (3, -60)])].map(|scan| texts(&hub, scan)),
         ["hall", "cafe"]
     );
+    hub.ask("POST /v1/places", place("empty", &[5])).ok();
+    assert_eq!(texts(&hub, scan(&[(5, -40), (3, -90)])), "");
     hub.ask(&format!("PATCH {hall}"), place("foyer", &[2, 4])).ok();
     assert_eq!([1, 4].map(|n| texts(&hub, scan(&[(n, -50)]))), ["", "hall"]);
     hub.ask(&format!("DELETE {hall}"), "").is_refusal(409, "1 rule");
@@ -157,6 +159,9 @@ fn visits_hide_small_counts_and_a_late_backlog_is_not_live() {
     let hit = json!({"rule": rule["id"], "owner": "venue", "node": mac(1), "live": true});
     assert_eq!(hub.history("device=app/1")[0]["values"], hit);
     Answer::to(hub.request(&owner, "GET /v1/records")).is_refusal(403, "`read`");
+    assert_eq!(hub.ask_as(&hub.token(json!({"name": "reader"})), "GET /v1/records", "").ok().text, "");
+    hub.ask("DELETE /v1/devices/app%2F1", "").ok();
+    assert_eq!(hub.history("device=app/1").len(), 0);
 }
 
 #[test]
@@ -197,9 +202,23 @@ fn rules_go_out_as_csv_and_come_back_the_same() {
     assert_eq!(texts(&hub, scan(&[(2, -50)])), "a, b https://a.example/");
     for (rows, cause) in [
         ("lobby,text,x", "line 3: \"lobby\" is not a MAC"),
+        ("\r\n020000000003,text,\"a\r\nb", "line 4: a quote is not closed"),
         ("020000000003,text,a,b", "line 3: it has a cell in no column"),
     ] {
         hub.ask("POST /v1/content.csv", format!("node,type,data\n020000000004,text,x\n{rows}")).is_refusal(400, cause);
     }
     assert_eq!(texts(&hub, scan(&[(4, -50)])), "", "a file with a fault adds nothing");
+}
+
+#[test]
+fn no_owner_crowds_out_another_and_a_lead_fools_no_condition() {
+    let hub = Hub::start();
+    let rows = String::from_iter((0..1200).map(|n| format!("r{n:016x},{},text,spam\n", mac(1))));
+    hub.ask_as(&hub.token(json!({"device": "loud"})), "POST /v1/content.csv", format!("id,node,type,data\n{rows}"))
+        .ok();
+    hub.ask("POST /v1/content", saying("far", json!({"node": mac(2), "where": format!("rssi('{}') < -70", mac(2))})))
+        .ok();
+    let mut scan = scan(&[(1, -40), (2, -73)]);
+    scan["nodes"][1]["lead_db"] = 6.into();
+    assert_eq!(texts(&hub, scan), "spam ".repeat(250) + "far");
 }

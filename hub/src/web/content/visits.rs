@@ -56,7 +56,7 @@ pub async fn show(State(hub): State<Hub>, owner: Owner, query: Inputs) -> Result
         p {
             "These are people who looked content up with the app or the API, each once a period. "
             "They are not footfall: all others who came by are missing, and so are readers of a place's public page. "
-            "A count under " (visits.smallest_count) " is hidden, even 0, so that nobody can be singled out."
+            "A count under " (visits.smallest_count) " is hidden, even 0."
         }
         .tiles {
             .card { "In the last 5 minutes" b { (count(visits.now)) } }
