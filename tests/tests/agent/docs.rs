@@ -70,6 +70,7 @@ fn the_reference_tables_come_from_the_code() {
 #[test]
 fn every_config_in_the_manual_is_valid_and_every_link_leads_somewhere() {
     let pages = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     for page in pages.chain([in_repository("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         for block in text.split("```toml\n").skip(1) {
