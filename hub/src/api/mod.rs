@@ -81,10 +81,16 @@ fn completed(mut description: openapi::OpenApi) -> openapi::OpenApi {
     let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
     let refusal =
         ResponseBuilder::new().description("A refusal, with its cause").content("application/json", problem).build();
+    let mut ids = crate::Set::default();
     for path in description.paths.paths.values_mut() {
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {
+            // An id is its handler's name, and one handler can serve several routes.
+            if let Some(id) = &mut operation.operation_id {
+                let numbered = (2..).map(|number| format!("{id}_{number}"));
+                *id = [id.clone()].into_iter().chain(numbered).find(|id| ids.insert(id.clone())).unwrap_or_default();
+            }
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }

@@ -22,9 +22,11 @@ pub fn of_config() -> Result<Json> {
     let sensors = KINDS.iter().map(|kind| Ok((kind.name.into(), sensor(kind)?))).collect::<Result<Map<_, _>>>()?;
     let mut config_url = table(ConfigUrl::all_settings())?;
     config_url["type"] = json!(["string", "object"]);
-    config_url["required"] = json!(["url"]);
     let mut sinks = named(sink()?);
     sinks["maxProperties"] = MAX_SINKS.into();
+    // In a config that a hub serves, the hub fills in the address of its sink and of `config_url`.
+    let complete = requiring(json!({}), sinks::SETTINGS);
+    sinks["allOf"] = json!([{"properties": {"hub": true}, "additionalProperties": complete}]);
 
     let mut schema = closed(json!({
         "device": described(name(), "The name in this device's records. By default it is a random id."),
@@ -35,6 +37,8 @@ pub fn of_config() -> Result<Json> {
         "outbox": described(table(OUTBOX_SETTINGS)?, "Where records wait on disk."),
         "sinks": described(sinks, "Where records are sent."),
     }));
+    schema["if"] = json!({"required": ["sinks"], "properties": {"sinks": {"required": ["hub"]}}});
+    schema["else"] = json!({"properties": {"config_url": {"required": ["url"]}}});
     // The draft that TOML editors know.
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "Umfeld config".into();
@@ -67,8 +71,7 @@ fn sink() -> Result<Json> {
     let mut common = properties(sinks::SETTINGS)?;
     let schemes: Vec<_> = TRANSPORTS.iter().flat_map(|kind| kind.schemes).copied().collect();
     common["url"]["pattern"] = starts_with(&schemes).into();
-    let sink = json!({"type": "object", "properties": common, "allOf": by_scheme.collect::<Result<Vec<_>>>()?});
-    Ok(requiring(sink, sinks::SETTINGS))
+    Ok(json!({"type": "object", "properties": common, "allOf": by_scheme.collect::<Result<Vec<_>>>()?}))
 }
 
 fn properties<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<Map<String, Json>> {
